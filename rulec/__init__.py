@@ -1,0 +1,1 @@
+"""Compile LLM-written rules into a classifier that you can read, lint and edit."""

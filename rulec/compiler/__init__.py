@@ -1,0 +1,1 @@
+"""Passes over typed trees and the back ends that evaluate them."""

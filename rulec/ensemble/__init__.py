@@ -1,0 +1,1 @@
+"""The estimator: bagging, training, scoring, explanations and the model file."""

@@ -1,0 +1,1 @@
+"""The rule language: schema, parsing, typed trees, diagnostics and printing."""

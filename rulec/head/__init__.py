@@ -1,0 +1,1 @@
+"""Non-negative softmax heads. They see arrays only."""

@@ -1,0 +1,1 @@
+"""Providers, prompts, and the drafting and repair of rules."""

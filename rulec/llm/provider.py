@@ -1,0 +1,51 @@
+"""The provider interface: one method, and a few facts about the model behind it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rulec.llm.brief import Brief
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    member: int
+    brief: Brief | None = None
+    """The prompt's content as data. None in a repair round."""
+
+
+@dataclass(frozen=True)
+class Response:
+    text: str
+    input_tokens: int = 0
+    output_tokens: int = 0
+    fault: str | None = None
+    """Why the reply is not whole, such as truncation or a refusal. It is then never used."""
+    cached: bool = False
+
+
+class Provider(ABC):
+    """Subclass this and implement `complete` to use any model."""
+
+    name: str = "custom"
+    """Recorded in the model file, as in `anthropic:MODEL`. Never holds a key."""
+    destination: str | None = None
+    """The host that prompts travel to, or None if they stay in this process."""
+    concurrency: int = 1
+    can_repair: bool = True
+    fixed_members: int | None = None
+    """Set by a provider that has only so many replies."""
+    cache_identity: str | None = None
+    """The model and each setting that changes its replies. None turns the reply cache off."""
+
+    @abstractmethod
+    def complete(self, request: Request) -> Response:
+        """The model's reply. Raises `ProviderError` if there is none to be had."""
+
+    def prepare(self, requests: Sequence[Request]) -> None:  # noqa: B027 (optional hook)
+        """Sees every member's request first, so that shared work is done once."""
+
+    def preview(self, request: Request) -> str:
+        """Exactly what the model would be shown for this request, without running it."""
+        return request.prompt
