@@ -1,0 +1,1 @@
+"""Text columns, and whole tables, as numeric features: scikit-learn transformers."""
