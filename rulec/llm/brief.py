@@ -47,7 +47,7 @@ class Brief:
     profiles: tuple[Profile, ...]
     examples: tuple[Example, ...]
     rules_per_class: int = 10
-    style: PromptStyle = PromptStyle()  # noqa: RUF009 (immutable)
+    style: PromptStyle = PromptStyle()
     sql_only: bool = False
     """Offer only rules that SQL can express, so no `is about`."""
     seed: int = 0

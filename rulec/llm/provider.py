@@ -6,6 +6,9 @@ from dataclasses import dataclass
 
 from rulec.llm.brief import Brief
 
+TRUNCATED = "the reply was cut off at the output limit"
+REFUSED = "the model refused to answer"
+
 
 @dataclass(frozen=True)
 class Request:
@@ -13,6 +16,8 @@ class Request:
     member: int
     brief: Brief | None = None
     """The prompt's content as data. None in a repair round."""
+    output_limit: int | None = None
+    """Set under a cap on tokens: the most that this reply may use."""
 
 
 @dataclass(frozen=True)
@@ -38,6 +43,10 @@ class Provider(ABC):
     """Set by a provider that has only so many replies."""
     cache_identity: str | None = None
     """The model and each setting that changes its replies. None turns the reply cache off."""
+    output_limit: int | None = None
+    """The most tokens that one reply can use, if that is known."""
+    makes_calls: bool = True
+    """False if the replies exist already, so that they count towards no total and no cap."""
 
     @abstractmethod
     def complete(self, request: Request) -> Response:

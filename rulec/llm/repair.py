@@ -1,0 +1,179 @@
+"""One member's rules: read from its reply, with the broken ones sent back or dropped."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from rulec.grammar.document import Rejected, Rule, read_document
+from rulec.grammar.printer import quote_string, to_text
+from rulec.grammar.schema import Schema
+from rulec.llm.brief import Brief
+from rulec.llm.log import DiscardedReply, DroppedRule, RepairedRule
+from rulec.llm.prompts import BrokenRule, repair_prompt
+from rulec.llm.provider import Request, Response
+from rulec.llm.quoting import StandIns, excerpt
+
+_MOST_REPAIRS = 60
+_RECORDED_TEXT = 60
+_RECORDED_REASON = 160
+_TAGGED = re.compile(r"^[-*> \t]*R(\d{1,4})\b(?:, for the class \".*?\")?[*:.)]+ *(.*)$", re.M)
+_LITERAL = re.compile(r"(?<![\w.])\d[\d.]*|\"[^\"]*\"")
+_NAME_START = re.compile(r"(?<![^\W_])\S")
+
+
+@dataclass
+class _Place:
+    """A line of the first reply, and the latest reading of it."""
+
+    first: Rule | Rejected
+    latest: Rule | Rejected
+    given_up: bool = False
+
+
+class MemberDraft:
+    def __init__(self, member: int, brief: Brief, schema: Schema, stand_ins: StandIns) -> None:
+        self._member, self._brief, self._schema, self._stand_ins = member, brief, schema, stand_ins
+        self._places: list[_Place] = []
+        self.discarded: list[DiscardedReply] = []
+
+    def write(self, request: Request, ask: Callable[[Request], Response], repairs: int) -> None:
+        if (reply := self._whole(ask(request), "")) is None:
+            return
+        document = read_document(reply, self._schema, self._brief.classes)
+        lines = sorted([*document.rules, *document.rejected], key=_line)
+        self._places = [_Place(line, line) for line in lines]
+        if not lines:
+            problem = next((d.message for d in document.diagnostics), "the reply holds no rules")
+            self._discard(problem)
+        for attempt in range(1, repairs + 1):
+            if not (broken := [place for place in self._places if self._repairable(place)]):
+                return
+            broken = broken[:_MOST_REPAIRS]
+            prompt = repair_prompt(self._brief, [self._as_shown(p) for p in broken], attempt)
+            if answer := self._whole(ask(Request(prompt, self._member)), "in repair, "):
+                self._take_repairs(answer, broken)
+
+    @property
+    def rules(self) -> tuple[Rule, ...]:
+        readings = (place.latest for place in self._places)
+        return tuple(rule for rule in readings if isinstance(rule, Rule) and rule.label is not None)
+
+    @property
+    def repaired(self) -> list[RepairedRule]:
+        return [
+            RepairedRule(
+                member=self._member,
+                label=place.first.label,
+                text=_recorded(place.first.text),
+                reason=_reason(place.first),
+                replacement=_recorded(to_text(place.latest.condition)),
+            )
+            for place in self._places
+            if isinstance(place.first, Rejected)
+            and isinstance(place.latest, Rule)
+            and place.first.label is not None
+        ]
+
+    @property
+    def dropped(self) -> list[DroppedRule]:
+        return [
+            DroppedRule(
+                member=self._member,
+                label=rule.label,
+                text=_recorded(rule.text),
+                reason=_reason(rule) if isinstance(rule, Rejected) else "it is under no class",
+            )
+            for place in self._places
+            if isinstance(place.latest, Rejected) or place.latest.label is None
+            for rule in [place.first]
+        ]
+
+    def _whole(self, response: Response, stage: str) -> str | None:
+        if response.fault is not None:
+            self._discard(stage + response.fault)
+            return None
+        return self._stand_ins.restore(response.text)
+
+    def _discard(self, reason: str) -> None:
+        reason = excerpt(reason, _RECORDED_REASON)
+        self.discarded.append(DiscardedReply(member=self._member, reason=reason))
+
+    def _repairable(self, place: _Place) -> bool:
+        rule = place.latest
+        return (
+            isinstance(rule, Rejected)
+            and rule.label is not None
+            and not place.given_up
+            and not self._names_excluded_column(rule.text)
+        )
+
+    def _names_excluded_column(self, text: str) -> bool:
+        if len(self._schema.usable) == len(self._schema.columns):
+            return False
+        end = 0
+        for start in _NAME_START.finditer(text):
+            if start.start() >= end and (
+                match := self._schema.vocabulary.longest_at(text, start.start())
+            ):
+                end = match.end
+                if any(self._schema.by_name[name].excluded for name in match.words):
+                    return True
+        return False
+
+    def _as_shown(self, place: _Place) -> BrokenRule:
+        # Diagnosed again with only what the prompt shows, so that no suggestion can give away an
+        # excluded column or a rare category.
+        shown = Schema(columns=tuple(profile.column for profile in self._brief.profiles))
+        rule, label = place.latest, place.first.label or ""
+        problems = [
+            " ".join(filter(None, [diagnostic.message, diagnostic.suggestion]))
+            for again in self._read(f"- {rule.text}", label, shown)
+            if isinstance(again, Rejected)
+            for diagnostic in again.diagnostics
+        ] or ["it does not fit the columns as listed"]
+        shorten = self._stand_ins.shorten
+        return BrokenRule(label, shorten(rule.text), tuple(map(shorten, problems[:3])))
+
+    def _take_repairs(self, answer: str, broken: list[_Place]) -> None:
+        tagged = {int(number): text.strip() for number, text in _TAGGED.findall(answer)}
+        if not tagged:
+            self._take_untagged(answer, broken)
+        for number, place in enumerate(broken, 1):
+            text = tagged.get(number, "")
+            if text.strip("*.").lower() == "drop":
+                place.given_up = True
+            elif len(lines := self._read(f"- {text}", place.first.label or "", self._schema)) == 1:
+                place.latest = lines[0]
+
+    def _take_untagged(self, answer: str, broken: list[_Place]) -> None:
+        """Without tags, a class's lines are taken in order, if there is one for each fault."""
+        labels = dict.fromkeys(place.first.label for place in broken)
+        only = next(iter(labels)) if len(labels) == 1 else None
+        lines = self._read(answer, only, self._schema)
+        for label in labels:
+            places = [place for place in broken if place.first.label == label]
+            offered = [line for line in lines if line.label == label]
+            if len(offered) == len(places):
+                for place, line in zip(places, offered, strict=True):
+                    place.latest = line
+
+    def _read(self, text: str, label: str | None, schema: Schema) -> list[Rule | Rejected]:
+        heading = "" if label is None else f"Class {quote_string(label)}:\n"
+        document = read_document(heading + text, schema, self._brief.classes)
+        return sorted([*document.rules, *document.rejected], key=_line)
+
+
+def _line(rule: Rule | Rejected) -> int:
+    return rule.line
+
+
+def _reason(rule: Rejected) -> str:
+    first = rule.diagnostics[0]
+    return _recorded(f"{first.code}: {first.message}", _RECORDED_REASON)
+
+
+def _recorded(text: str, limit: int = _RECORDED_TEXT) -> str:
+    """Enough to recognise a rule, but no more than two values: it may be a copied row."""
+    text = excerpt(text, limit)
+    values = list(_LITERAL.finditer(text))
+    return text[: values[2].start()] + "…" if len(values) > 2 else text
