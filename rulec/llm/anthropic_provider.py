@@ -21,6 +21,7 @@ _FAULTS = {
 class AnthropicProvider(HostedProvider):
     vendor = "anthropic"
     home = "https://api.anthropic.com"
+    sdk_error = "AnthropicError"
 
     def __init__(self, model: str, **settings: Any) -> None:
         super().__init__(model, **settings)

@@ -50,6 +50,7 @@ class HostedProvider(Provider):
     vendor: ClassVar[str]
     """Names the SDK's module and its environment variables."""
     home: ClassVar[str]
+    sdk_error: ClassVar[str]
 
     def __init__(
         self,
@@ -65,9 +66,8 @@ class HostedProvider(Provider):
         self._url = (base_url or usual_url).rstrip("/")
         host, self.destination = _address(self._url)
         self._at_home = f".{host}".endswith(f".{urlsplit(self.home).hostname}")
-        self._gets_vendor_key = (
-            self._at_home or self._url == usual_url.rstrip("/") or _is_loopback(host)
-        )
+        self._on_loopback = _is_loopback(host)
+        self._gets_vendor_key = self._on_loopback or self._url == usual_url.rstrip("/")
         self._http_client = http_client
         self._client: Any = None
         self.name = f"{self.vendor}:{model}"
@@ -92,8 +92,7 @@ class HostedProvider(Provider):
     def _ask(self, client: Any, prompt: str, output_limit: int | None) -> Response: ...
 
     def complete(self, request: Request) -> Response:
-        sdk = importlib.import_module(self.vendor)
-        client = self._shared_client(sdk)
+        sdk, client = self._shared_client()
         try:
             return self._ask(client, request.prompt, request.output_limit or self.output_limit)
         except sdk.APITimeoutError:
@@ -103,23 +102,35 @@ class HostedProvider(Provider):
         except sdk.APIStatusError as error:
             said = _without_keys(_server_message(error.body), client)
             problem = f"{self._meaning(error.status_code)} (HTTP {error.status_code}): {said}"
+        except getattr(sdk, self.sdk_error) as error:
+            problem = f"could not be asked: {_without_keys(error, client)}"
         except (AttributeError, LookupError, TypeError, ValueError):
             # The SDKs do not validate replies, so a web page or a stray object surfaces here.
             problem = f"did not answer as the {self.vendor} API does; check the base URL"
         # Raised outside the handlers, because the SDK's error holds the request and its key.
         raise ProviderError(f"{self.name}: {self.destination} {problem}")
 
-    def _shared_client(self, sdk: Any) -> Any:
+    def _shared_client(self) -> tuple[Any, Any]:
         with _CLIENT_LOCK:
-            if self._client is None:
-                self._client = self._connect(
+            sdk = importlib.import_module(self.vendor)
+            try:
+                self._client = self._client or self._connect(
                     self._key(),
                     base_url=self._url,
                     timeout=sdk.Timeout(self.options.timeout, connect=min(self.options.timeout, 5)),
                     max_retries=self.options.retries,
-                    http_client=(self._http_client or sdk.DefaultHttpxClient)(),
+                    http_client=self._new_http_client(sdk),
                 )
-            return self._client
+            except getattr(sdk, self.sdk_error) as error:
+                raise ProviderError(f"{self.name} could not be set up: {error}") from None
+            return sdk, self._client
+
+    def _new_http_client(self, sdk: Any) -> Any:
+        if self._http_client:
+            return self._http_client()
+        # A redirect would take rows to a host that the user never named, and a proxy would take
+        # them off a machine that they were meant to stay on.
+        return sdk.DefaultHttpxClient(follow_redirects=False, trust_env=not self._on_loopback)
 
     @property
     def _key_variable(self) -> str:
@@ -140,6 +151,8 @@ class HostedProvider(Provider):
     def _meaning(self, status: int) -> str:
         if status in (401, 403):
             return f"refused access; check {self._key_variable}"
+        if 300 <= status < 400:
+            return "redirects elsewhere, which is not followed; name the final address"
         if status == 404:
             return "knows no such model or address"
         if status == 429:

@@ -14,19 +14,26 @@ _THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 class OpenAIProvider(HostedProvider):
     vendor = "openai"
     home = "https://api.openai.com/v1"
+    sdk_error = "OpenAIError"
 
     def _connect(self, key: str | None, **settings: Any) -> Any:
         import openai
 
         if key is None:
             raise self._missing_key()
-        return openai.OpenAI(api_key=key, **settings)
+        client = openai.OpenAI(api_key=key, **settings)
+        # The SDK imports an API on first use, which several threads must not do at once.
+        getattr(client, self._api)
+        return client
+
+    @property
+    def _api(self) -> str:
+        return self.options.api or ("responses" if self._at_home else "chat")
 
     def _ask(self, client: Any, prompt: str, output_limit: int | None) -> Response:
         # Left to their defaults, both APIs may keep the prompt, and so the rows in it.
         common = given(model=self.model, store=False, temperature=self.options.temperature)
-        api = self.options.api or ("responses" if self._at_home else "chat")
-        ask = self._respond if api == "responses" else self._chat
+        ask = self._respond if self._api == "responses" else self._chat
         return ask(client, prompt, output_limit, common)
 
     def _respond(
