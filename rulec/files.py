@@ -12,12 +12,34 @@ from rulec.errors import DataError
 
 PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
+# The Baltic and Vietnamese pages are left out: on short files they win over Western text.
+_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
+    *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
+)
 
 
 def read_text(path: PathLike) -> str:
     """The text of a file in any usual encoding; `-` is standard input."""
     data = sys.stdin.buffer.read() if path == STANDARD_STREAM else Path(path).read_bytes()
-    return data.decode("utf-8-sig")
+    return data.decode(detect_encoding(data, path))
+
+
+def detect_encoding(data: bytes, source: PathLike) -> str:
+    """The name of a codec that decodes all of `data`, which came from `source`."""
+    import chardet
+
+    encoding = chardet.detect(
+        data,
+        max_bytes=len(data) + 1,
+        include_encodings=_ENCODINGS,
+        no_match_encoding=None,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
+        raise DataError(f"{source} is not text in UTF-8, UTF-16 or a Windows code page")
+    return encoding
 
 
 @contextmanager

@@ -1,0 +1,134 @@
+"""Opens a path as a source of rows, whatever its format, encoding and line ends."""
+
+import gzip
+import io
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import IO
+
+import polars as pl
+
+from rulec.errors import DataError
+from rulec.files import STANDARD_STREAM, PathLike, detect_encoding
+from rulec.tables.categories import trim
+from rulec.tables.delimited import Delimited
+from rulec.tables.options import ReadOptions
+from rulec.tables.source import BATCH_ROWS, Chunk, Source, Wanted
+from rulec.tables.workbook import Workbook
+
+_WINDOW_BYTES = 256 << 10
+
+
+class Scanned(Source):
+    """A format that Polars reads by itself."""
+
+    def __init__(self, scan: pl.LazyFrame, *, is_json: bool = False) -> None:
+        self._scan = scan
+        self.names = scan.collect_schema().names()
+        self.stores_types = not is_json
+        if not is_json:
+            self.total_rows = scan.select(pl.len()).collect().item()
+
+    def chunks(self, wanted: Wanted, *, streaming: bool) -> Iterator[Chunk]:
+        scan = self._scan.select(pl.selectors.by_name(wanted))
+        first = 1
+        for frame in scan.collect_batches(chunk_size=BATCH_ROWS) if streaming else [scan.collect()]:
+            if not self.stores_types:
+                texts = [each for each in frame if each.dtype == pl.String and wanted[each.name]]
+                frame = frame.with_columns(map(trim, texts))
+            if frame.height:
+                yield Chunk.counted_from(first, frame)
+            first += frame.height
+        if first == 1:
+            yield Chunk.counted_from(first, pl.DataFrame(schema=scan.collect_schema()))
+
+
+def open_source(path: PathLike, options: ReadOptions, stack: ExitStack) -> Source:
+    """The source is usable until `stack` closes. A file's first bytes tell its format."""
+    # An absolute path, so that Polars never takes a name for a URL.
+    location = Path(path).absolute()
+    if path != STANDARD_STREAM and location.is_dir():
+        return _open_folder(location)
+    file = sys.stdin.buffer if path == STANDARD_STREAM else stack.enter_context(location.open("rb"))
+    if path == STANDARD_STREAM or not location.is_file():
+        file = _spool(file, stack)
+    if _opening(file).startswith(b"\x1f\x8b"):
+        file = _spool(gzip.GzipFile(fileobj=file, mode="rb"), stack)
+    opening = _opening(file)
+    if opening.startswith(b"PAR1\x15"):
+        return Scanned(pl.scan_parquet(file.name, glob=False, hive_partitioning=False))
+    if opening.startswith(b"ARROW1\0"):
+        return Scanned(pl.scan_ipc(file.name, glob=False, hive_partitioning=False))
+    if opening.startswith(b"\xff\xff\xff\xff"):
+        return Scanned(pl.read_ipc_stream(file).lazy())
+    if opening.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        return Workbook(file.read(), options)
+    file = _as_utf8(file, options.encoding, stack)
+    opening = b"".join(_opening(file).split())
+    if opening.startswith(b'{"'):
+        return Scanned(pl.scan_ndjson(file, infer_schema_length=None), is_json=True)
+    if opening.startswith(b'[{"'):
+        return Scanned(pl.read_json(file, infer_schema_length=None).lazy(), is_json=True)
+    return Delimited(file, options)
+
+
+def _open_folder(folder: Path) -> Source:
+    # Spark and its kin leave files such as _SUCCESS and .part-0.crc beside the data.
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if file.suffix.lower() in (".parquet", ".pq")
+        and file.is_file()
+        and not any(part[0] in "._" and "=" not in part for part in file.relative_to(folder).parts)
+    ]
+    if not files:
+        raise DataError("the folder holds no .parquet files")
+    is_partitioned = "=" in str(files[0].parent.relative_to(folder))
+    return Scanned(pl.scan_parquet(files, glob=False, hive_partitioning=is_partitioned))
+
+
+def _opening(file: IO[bytes]) -> bytes:
+    file.seek(0)
+    opening = file.read(64)
+    file.seek(0)
+    return opening
+
+
+def _spool(stream: IO[bytes] | gzip.GzipFile, stack: ExitStack) -> IO[bytes]:
+    """A private copy on disk, which unlike a pipe can be read twice."""
+    copy = _scratch_file(stack)
+    shutil.copyfileobj(stream, copy)
+    copy.seek(0)
+    return copy
+
+
+def _scratch_file(stack: ExitStack) -> IO[bytes]:
+    folder = stack.enter_context(tempfile.TemporaryDirectory(prefix="rulec-"))
+    return stack.enter_context(Path(folder, "table").open("w+b"))
+
+
+def _as_utf8(file: IO[bytes], encoding: str | None, stack: ExitStack) -> IO[bytes]:
+    """The file, or else a copy in UTF-8 without a byte-order mark or bare carriage returns."""
+    head = window = file.read(_WINDOW_BYTES)
+    if encoding is None:
+        # Only text outside ASCII tells encodings apart, and it may begin anywhere.
+        while window and window.isascii() and b"\0" not in head:
+            window = file.read(_WINDOW_BYTES)
+        if b"\0" not in head:
+            window += file.readline(_WINDOW_BYTES)
+        encoding = detect_encoding(window or head, "the file")
+        if encoding == "utf-8" and head.count(b"\r") <= head.count(b"\r\n") + head.endswith(b"\r"):
+            file.seek(0)
+            return file
+    file.seek(0)
+    text = stack.enter_context(io.TextIOWrapper(file, encoding))
+    copy = _scratch_file(stack)
+    copy.write(text.read(1).removeprefix("\ufeff").encode())
+    while piece := text.read(_WINDOW_BYTES):
+        copy.write(piece.encode())
+    copy.seek(0)
+    return copy

@@ -1,0 +1,175 @@
+"""Reading a table whole or in batches, with the same values either way."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+
+import polars as pl
+
+from rulec.errors import DataError
+from rulec.files import STANDARD_STREAM, PathLike
+from rulec.grammar.schema import Schema
+from rulec.grammar.spelling import Vocabulary
+from rulec.tables.columns import ColumnReader, UnsettledError
+from rulec.tables.formats import open_source
+from rulec.tables.options import ReadOptions
+from rulec.tables.source import BATCH_ROWS, Chunk, Source, Wanted
+
+_NO_OPTIONS = ReadOptions()
+
+
+def read_table(
+    path: PathLike, options: ReadOptions = _NO_OPTIONS, schema: Schema | None = None
+) -> pl.DataFrame:
+    """Reads a file, a folder of Parquet files, or standard input (`-`).
+
+    The columns of `schema` take its kinds and spellings. Those that the file lacks are left out.
+    """
+    with _naming(path), ExitStack() as stack:
+        source = open_source(path, options, stack)
+        table = _Table(source, options, schema)
+        wanted = table.hints(source.names)
+        chunks = list(source.chunks(wanted, streaming=False))
+        # A hint that fails in one block is withdrawn from all, so each column is judged whole.
+        if mixed := [name for name in wanted if len({c.frame[name].dtype for c in chunks}) > 1]:
+            chunks.clear()
+            wanted = {**wanted, **dict.fromkeys(mixed, pl.String())}
+            chunks = list(source.chunks(wanted, streaming=False))
+        frames, lines = zip(*chunks, strict=True)
+        frame = table.convert(Chunk(pl.concat(frames), pl.concat(lines)), wanted)
+    margins = [
+        cells.name
+        for position, cells in enumerate(frame, start=1)
+        if cells.name == f"column_{position}" and source.has_layout and not cells.count()
+    ]
+    return frame.drop(margins)
+
+
+def read_batches(
+    path: PathLike,
+    options: ReadOptions,
+    schema: Schema | None,
+    columns: Sequence[str],
+    carry: Sequence[str] = (),
+) -> "Batches":
+    """Reads `carry` as stored and `columns` as `read_table` would, in bounded memory."""
+    with _naming(path), ExitStack() as stack:
+        source = open_source(path, options, stack)
+        table = _Table(source, options, schema)
+        found = table.find([*carry, *columns])
+        wanted = dict.fromkeys(found.values()) | table.hints([found[name] for name in columns])
+        cleanup = stack.pop_all()
+
+    def frames() -> Iterator[pl.DataFrame]:
+        with _naming(path), cleanup:
+            # With no column at all, a frame could not say how many rows it has.
+            for chunk in source.chunks(wanted or {source.names[0]: None}, streaming=True):
+                frame = table.convert(chunk, wanted)
+                columns = [frame[table.names[own]].rename(name) for name, own in found.items()]
+                frame = pl.DataFrame(columns) if columns else frame
+                yield from frame.iter_slices(2 * BATCH_ROWS) if frame.height else [frame]
+
+    return Batches(frames(), source.total_rows)
+
+
+class Batches:
+    """Frames of a few hundred thousand rows, to go through once. There is at least one."""
+
+    def __init__(self, frames: Iterator[pl.DataFrame], total_rows: int | None) -> None:
+        self._frames = frames
+        self.total_rows = total_rows
+        """None where only reading the whole file would tell."""
+
+    def __iter__(self) -> Iterator[pl.DataFrame]:
+        return self._frames
+
+
+class _Table:
+    """A source's columns, matched to a schema and each given a reader."""
+
+    def __init__(self, source: Source, options: ReadOptions, schema: Schema | None) -> None:
+        self._source, self._options = source, options
+        self._known = schema.by_name if schema else {}
+        self.names = _schema_spellings(source.names, schema)
+        """The name that each of the file's columns is given."""
+        self._text = set(self.find(options.text_columns, "--text-columns: ").values())
+        self._habits = {"."} if source.point else set()
+        self._readers = {name: self._reader(name) for name in source.names}
+
+    def _reader(self, name: str) -> ColumnReader:
+        column = self._known.get(self.names[name])
+        kind = column.kind if column else "text" if name in self._text else None
+        return ColumnReader(self._source, self._options, self._habits, column, kind)
+
+    def find(self, names: Sequence[str], context: str = "") -> dict[str, str]:
+        """The file's own name for each of `names`."""
+        own = {given: name for name, given in self.names.items()}
+        present = Vocabulary(own)
+        found, absent = {}, []
+        for name in names:
+            matches = present.lookup(name)
+            # A schema may hold both `a` and `A`; one cannot stand in for the other.
+            if len(matches) == 1 and (name in own or name not in self._known):
+                found[name] = own[matches[0]]
+            else:
+                close = present.closest(name, cutoff=0.8)
+                absent.append(f'"{name}"' + (f' (did you mean "{close}"?)' if close else ""))
+        if absent:
+            raise DataError(f"{context}there is no column {', '.join(absent)}")
+        return found
+
+    def hints(self, names: Sequence[str]) -> dict[str, pl.DataType | None]:
+        """Lets Polars parse the columns whose first rows are plain numbers."""
+        hints: dict[str, pl.DataType | None] = dict.fromkeys(names, pl.String())
+        if self._source.sample is None or self._options.decimal_mark == ",":
+            return hints
+        frame, lines = self._source.sample
+        for name in names:
+            cells, trial = frame[name], self._reader(name)
+            if cells.cast(pl.Float64, strict=False).count() == cells.count() > 0:
+                trial.habits = set()
+                with suppress(DataError):
+                    values = trial.read(cells, lines)
+                    if values.dtype.is_numeric() and (trial.habits or not trial.spelling):
+                        hints[name] = pl.Float64() if trial.habits else pl.Int64()
+                        self._habits.update(trial.habits)
+        return hints
+
+    def convert(self, chunk: Chunk, wanted: Wanted) -> pl.DataFrame:
+        columns = chunk.frame.to_dict()
+        unsettled = []
+        for name in filter(wanted.get, wanted):
+            try:
+                columns[name] = self._readers[name].read(columns[name], chunk.lines)
+            except UnsettledError:
+                unsettled.append(name)
+        for name in unsettled:
+            columns[name] = self._readers[name].read(columns[name], chunk.lines)
+        return pl.DataFrame({self.names[name]: cells for name, cells in columns.items()})
+
+
+def _schema_spellings(names: Sequence[str], schema: Schema | None) -> dict[str, str]:
+    """Renames a column only if it and a name in the schema can mean nothing but each other."""
+    renamed = dict(zip(names, names, strict=True))
+    if schema is not None:
+        present = Vocabulary(names)
+        for known in schema.by_name:
+            matches = present.lookup(known)
+            if len(matches) == 1 and schema.vocabulary.lookup(matches[0]) == (known,):
+                renamed[matches[0]] = known
+    return renamed
+
+
+@contextmanager
+def _naming(path: PathLike) -> Iterator[None]:
+    """Turns each failure to read into a DataError that starts with the file's name."""
+    name = "standard input" if path == STANDARD_STREAM else path
+    try:
+        yield
+    except DataError as error:
+        raise DataError(f"{name}: {error}") from None
+    except UnicodeError as error:
+        raise DataError(f"{name}: {error}. Name the right encoding with --encoding") from None
+    except (OSError, EOFError, zlib.error, pl.exceptions.PolarsError) as error:
+        cause = getattr(error, "strerror", None) or str(error).splitlines()[0]
+        raise DataError(f"cannot read {name}: {cause}") from error

@@ -1,0 +1,65 @@
+"""Excel and OpenDocument sheets, read as text so that no cell is dropped for its type."""
+
+from collections.abc import Iterator
+
+import polars as pl
+
+from rulec.errors import DataError
+from rulec.tables.categories import blank, trim
+from rulec.tables.layout import TOP_ROWS, Row, data_rows, find_layout, refuse_totals
+from rulec.tables.options import ReadOptions
+from rulec.tables.source import Chunk, Source, Wanted
+
+
+class Workbook(Source):
+    has_layout = True
+    point = True
+
+    def __init__(self, data: bytes, options: ReadOptions) -> None:
+        import fastexcel
+
+        try:
+            grid = _read_sheet(data, options.sheet)
+        except fastexcel.FastExcelError as error:
+            raise DataError(f"not a readable workbook: {str(error).splitlines()[0]}") from None
+        top = grid.head(TOP_ROWS + (options.header or 0)).fill_null("").rows()
+        rows = [Row(line, [cell.strip() for cell in row]) for line, row in enumerate(top, start=1)]
+        layout = find_layout(rows, options, self.unit)
+        self.names = grid.columns = layout.names
+        body = Chunk.counted_from(layout.start + 1, grid[layout.start :])
+        self._body = data_rows(body, layout, options, is_last=True)
+        refuse_totals(self._body, options, self.unit)
+        self.total_rows = self._body.frame.height
+
+    def chunks(self, wanted: Wanted, *, streaming: bool) -> Iterator[Chunk]:
+        frame, lines = self._body
+        columns = [trim(frame[name]) if hint else frame[name] for name, hint in wanted.items()]
+        yield Chunk(pl.DataFrame(columns), lines)
+
+
+def _read_sheet(data: bytes, choice: str | None) -> pl.DataFrame:
+    """Every cell of the chosen sheet, or else of the first visible one that has a table."""
+    import fastexcel
+
+    book = fastexcel.read_excel(data)
+    names = book.sheet_names
+    if choice is not None:
+        numbered = {str(number): name for number, name in enumerate(names, start=1)}
+        if choice not in names and choice not in numbered:
+            raise DataError(f"--sheet {choice!r} is not one of the sheets: {', '.join(names)}")
+        names = [choice if choice in names else numbered[choice]]
+    sheets = (
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names
+    )
+    tables = (each for each in sheets if each.visible == "visible" and each.height > 1)
+    name = next((each.name for each in tables), names[0])
+    texts, exact = (
+        book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
+        for kind in ("string", "float")
+    )
+    # As text, fastexcel rounds numbers to nine decimal places.
+    rounded = (
+        blank(number, number == text.cast(pl.Float64, strict=False).fill_null(number))
+        for text, number in zip(texts, exact, strict=True)
+    )
+    return pl.DataFrame(each.cast(pl.String).fill_null(texts[each.name]) for each in rounded)
