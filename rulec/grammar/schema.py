@@ -1,5 +1,6 @@
 """What the language knows about a table: names, types and categories, never rows."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
@@ -7,9 +8,10 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from rulec.grammar.spelling import Vocabulary
+from rulec.grammar.spelling import Vocabulary, fold
 
 Kind = Literal["number", "category", "boolean", "date", "text"]
+_NUMERAL = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?")
 
 
 class Record(BaseModel):
@@ -36,6 +38,23 @@ class Column(Record):
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.categories)
 
+    def same_number(self, text: str) -> tuple[str, ...]:
+        """The categories that spell the same number as `text`: `2` for `2.0`."""
+        return self._by_number.get(float(text), ()) if _NUMERAL.fullmatch(text) else ()
+
+    @property
+    def code_spellings(self) -> list[str]:
+        """How the categories that are numbers read when stored as integers or as floats."""
+        floats = [repr(number) for number in self._by_number]
+        return list(dict.fromkeys(floats + [text.removesuffix(".0") for text in floats]))
+
+    @cached_property
+    def _by_number(self) -> dict[float, tuple[str, ...]]:
+        codes: dict[float, tuple[str, ...]] = {}
+        for category in filter(_NUMERAL.fullmatch, self.categories):
+            codes[float(category)] = (*codes.get(float(category), ()), category)
+        return codes
+
     @property
     def holds_strings(self) -> bool:
         return self.kind in ("category", "text")
@@ -58,6 +77,15 @@ class Schema(Record):
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.by_name)
+
+    @cached_property
+    def category_owners(self) -> dict[str, list[str]]:
+        """For each folded category, the columns that have it."""
+        owners: dict[str, list[str]] = {}
+        for column in self.columns:
+            for category in column.categories:
+                owners.setdefault(fold(category), []).append(column.name)
+        return owners
 
     @property
     def usable(self) -> tuple[Column, ...]:

@@ -16,8 +16,8 @@ _LOOK_ALIKES = str.maketrans(
 )
 # A gap between digits stays, because `1-2` is not `12`; so does the sign in `A-` or `-1`.
 _GAP = re.compile(r"(?<=[^\W\d_])-(?=[^\W_])|(?<=\d)-(?=[^\W\d_])|(?<!\d)[\s_]+|[\s_]+(?![\d\s_])")
-_PIECE = re.compile(r"\s*(?:[^\W_]+|\S)")
-_CONTINUES = re.compile(r"(?<=[^\W_])[^\W_]|(?<=\w)_+[^\W_]|(?<=_)[^\W_]|(?<=\d)\.\d")
+_PIECE = re.compile(r"\s*(?:[^\W_²]+|\S)")
+_CONTINUES = re.compile(r"(?<=[^\W_])[^\W_²]|(?<=\w)_+[^\W_]|(?<=_)[^\W_]|(?<=\d)\.\d")
 
 
 @lru_cache(maxsize=8192)
@@ -75,7 +75,7 @@ class Vocabulary:
                 if written in self._words:
                     best = Match(end, (written,))
                 # With columns `a`, `b` and `ab`, the text `a-b` is a subtraction.
-                elif not (best and text[best.end] in "-−–") and written[-1] != "_":
+                elif not (best and text[best.end] in "-−–²") and written[-1] != "_":
                     best = Match(end, found)
             stem = key.rstrip("-_")
             place = bisect_left(keys, stem)

@@ -1,0 +1,108 @@
+"""Inferring a schema from a table."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import polars as pl
+
+from rulec.errors import DataError
+from rulec.frames import Table, to_polars
+from rulec.grammar.schema import Column, Schema
+
+FEW_VALUES = 30
+_MANY_PHRASES = 100
+_MOST_CODES = 12
+_LARGEST_SMALL_CODE = 12
+_IDENTIFIER_NAME = re.compile(
+    r"(?i:(?:^|[\W_])(?:id|uuid|guid|ssn|iban|e-?mail|phone|passport)(?:$|[\W_])"
+    r"|^(?:index|row|key|unnamed: \d+|)$|[\W_](?:no|nr|number|key|ref)\.?$)|[a-z]I[Dd]$"
+)
+_PERCENT_WORDS = re.compile(r"%|percent|pct", re.IGNORECASE)
+
+
+def infer_schema(table: Table, descriptions: Mapping[str, str] | None = None) -> Schema:
+    """The types and categories of a table. Columns of lists and the like are excluded."""
+    frame, descriptions = to_polars(table), descriptions or {}
+    columns = []
+    for series in frame.iter_columns():
+        description = descriptions.get(series.name, "")
+        facts = _facts(series.drop_nulls(), description)
+        columns.append(Column(name=series.name, description=description, **facts))
+    return Schema(columns=tuple(columns))
+
+
+def as_schema(table: Table | Schema) -> Schema:
+    return table if isinstance(table, Schema) else infer_schema(table)
+
+
+def require_columns(schema: Schema, names: list[str], purpose: str) -> None:
+    for name in names:
+        if name not in schema.by_name:
+            guess = schema.vocabulary.closest(name)
+            hint = f"; did you mean {guess!r}?" if guess else ""
+            raise DataError(f"the table has no column {name!r} {purpose}{hint}")
+
+
+def _facts(values: pl.Series, description: str) -> dict[str, Any]:
+    dtype = values.dtype
+    if dtype == pl.Boolean:
+        return {"kind": "boolean"}
+    if dtype in (pl.Date, pl.Datetime):
+        return {"kind": "date"}
+    if dtype.is_numeric() or dtype == pl.Null:
+        return {"kind": "number", **_number_facts(values, description)}
+    if isinstance(dtype, pl.Enum):
+        return {"kind": "category", "categories": tuple(dtype.categories)}
+    if dtype not in (pl.String, pl.Categorical):
+        return {"kind": "text", "excluded": True}
+    distinct = values.unique().cast(pl.String)
+    if distinct.is_empty() or (dtype == pl.String and _is_free_text(distinct, len(values))):
+        return {"kind": "text"}
+    return {"kind": "category", "categories": tuple(distinct.sort())}
+
+
+def _is_free_text(distinct: pl.Series, rows: int) -> bool:
+    spaces = distinct.head(10_000).str.count_matches(" ", literal=True).to_list()
+    words = 1 + sum(spaces) / len(spaces)
+    if len(distinct) <= FEW_VALUES:
+        return len(distinct) == rows >= 8 and words >= 3
+    return len(distinct) > rows / 2 or (len(distinct) > _MANY_PHRASES and words >= 1.5)
+
+
+def _number_facts(values: pl.Series, description: str) -> dict[str, Any]:
+    numbers = values.cast(pl.Float64)
+    numbers = numbers.filter(numbers.is_finite())
+    if numbers.is_empty():
+        return {}
+    largest: float = numbers.abs().max()  # type: ignore[assignment]
+    facts: dict[str, Any] = {}
+    if (numbers == numbers.floor()).all():
+        many = numbers.head(1_000).n_unique() > _MOST_CODES
+        distinct = len(numbers) if many else numbers.n_unique()
+        repeats = distinct <= min(_MOST_CODES, len(numbers) / 2)
+        facts["numbers"] = "codes" if repeats or largest <= _LARGEST_SMALL_CODE else "whole"
+    if largest <= 1:
+        facts["scale"] = "fraction"
+    elif _PERCENT_WORDS.search(f"{values.name} {description}") or 10 <= largest <= 100:
+        facts["scale"] = "percent"
+    return facts
+
+
+def looks_like_identifier(series: pl.Series) -> bool:
+    """Whether a column names rows instead of describing them."""
+    values = series.drop_nulls().head(100_000)
+    is_text = values.dtype in (pl.String, pl.Categorical)
+    if len(values) < 2 or not (is_text or values.dtype.is_numeric()):
+        return False
+    if not is_text and not (values.cast(pl.Float64) % 1 == 0).all():
+        return False
+    distinct = values.n_unique() / len(values)
+    if _IDENTIFIER_NAME.search(series.name):
+        return distinct >= 0.9 or (distinct >= 0.2 and values.n_unique() > _MANY_PHRASES)
+    if distinct < 1 or len(values) < 20:
+        return False
+    if is_text:
+        return values.cast(pl.String).str.contains(r"^\S*[\d@]\S*$").all()
+    # A row counter. Years in a time series look the same and are left out too.
+    return (values.cast(pl.Float64).diff().drop_nulls() == 1).all() and len(values) > _MANY_PHRASES

@@ -1,0 +1,45 @@
+"""Markdown around and inside a rule."""
+
+import re
+
+BULLET = re.compile(
+    r"\s*(?:>\s+)?(?P<bullet>(?:[-*+–]\s+(?:\[[ x]\]\s+)?|[•·▪◦]\s*)(?:\d{1,4}[.)]\s+)?"
+    r"|\**\(?\d{1,4}[.)]\**(?:\s+|(?=[A-Za-z`]{2})|$)|[a-z]\)\s+)?"
+    r"(?:\**(?:Rule|Condition) \d+\**[:.]\**\s+)?"
+)
+_EMPHASIS = re.compile(r"\*{1,3}|_{1,2}|`")
+
+
+class Emphasis:
+    """Tracks `**bold**`, `_italics_` and code spans, whose signs also mean other things."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._open: list[str] = []
+
+    def skip(self, position: int, after_operand: bool) -> int:
+        """The position past a mark that opens or closes here; `position` if there is none."""
+        text = self._text
+        if self._open and text.startswith(mark := self._open[-1], position):
+            end = position + len(mark)
+            # In `**a**2 > b**` the inner signs are a power.
+            follows_text = not text[position - 1].isspace()
+            if follows_text and not text[end : end + 1].isalnum():
+                self._open.pop()
+                return end
+        if not (match := _EMPHASIS.match(text, position)):
+            return position
+        mark, end = match[0], match.end()
+        if mark != "`":
+            hugs_next = bool(text[end : end + 1].strip())
+            # `a *b* c` is a product; `a **and** b` and `a **>** 1` are emphasis.
+            is_operator = after_operand and not (
+                text[position - 1].isspace() and (len(mark) > 1 or mark == "_" or text[end:end + 1] == "(")
+                and not text[end : end + 1].isdigit()
+            )  # fmt: skip
+            if not hugs_next or is_operator:
+                return position
+        if text.find(mark, end) < 0:
+            return position
+        self._open.append(mark)
+        return end
