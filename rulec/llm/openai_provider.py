@@ -1,14 +1,11 @@
 """OpenAI through the Responses API, and compatible servers through Chat Completions."""
 
-import re
 from typing import Any
 
 from rulec.llm.hosted import HostedProvider, given, tokens
 from rulec.llm.provider import REFUSED, TRUNCATED, Response
 
 _FAULTS = {"length": TRUNCATED, "max_output_tokens": TRUNCATED, "content_filter": REFUSED}
-# Some servers leave a model's thinking in the reply, with drafts of rules that it then rejects.
-_THINKING = re.compile(r"\A\s*<think>.*?(?:</think>|\Z)", re.DOTALL)
 
 
 class OpenAIProvider(HostedProvider):
@@ -67,7 +64,7 @@ class OpenAIProvider(HostedProvider):
         choice = reply.choices[0]
         fault = None if choice.finish_reason == "stop" else _fault(choice.finish_reason)
         return Response(
-            text=_THINKING.sub("", choice.message.content or ""),
+            text=choice.message.content or "",
             input_tokens=tokens(reply.usage, "prompt_tokens"),
             output_tokens=tokens(reply.usage, "completion_tokens"),
             fault=REFUSED if choice.message.refusal else fault,

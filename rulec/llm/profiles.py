@@ -7,6 +7,7 @@ from typing import Any
 
 import polars as pl
 
+from rulec.grammar.printer import number_text
 from rulec.grammar.schema import Column, Schema
 from rulec.llm.brief import QUANTILES, Profile
 
@@ -70,7 +71,9 @@ def _commonest(values: pl.Series, rows: int, fewest: int) -> tuple[tuple[str, fl
 
 
 def _spelled(value: str | bool | float) -> str:
-    return value if isinstance(value, str) else repr(value).lower().removesuffix(".0")
+    if isinstance(value, bool):
+        return str(value).lower()
+    return value if isinstance(value, str) else number_text(value)
 
 
 def _samples(values: pl.Series) -> tuple[str, ...]:

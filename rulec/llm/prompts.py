@@ -26,7 +26,8 @@ _ANGLES = (
     "Give the most telling columns two or three thresholds each, from mild to extreme.",
     "Spread the rules over as many relevant columns as you can.",
 )
-_LONGEST_FAULT = 400
+LONGEST_BROKEN_RULE = 1_000
+_LONGEST_PROBLEM = 400
 _PIECE = re.compile(r"[A-Za-z]{1,6}|\d{1,3}|\S")
 
 
@@ -54,9 +55,9 @@ def repair_prompt(brief: Brief, broken: Sequence[BrokenRule], attempt: int = 1) 
     """Asks for new versions of `broken` alone, tagged R1, R2 and so on. It shows no rows."""
     faults = []
     for number, rule in enumerate(broken, 1):
-        text = excerpt(rule.text, _LONGEST_FAULT)
+        text = excerpt(rule.text, LONGEST_BROKEN_RULE)
         faults.append(f"R{number}, for the class {show_label(rule.label)}: {text}")
-        faults += [f"    problem: {excerpt(problem, _LONGEST_FAULT)}" for problem in rule.problems]
+        faults += [f"    problem: {excerpt(said, _LONGEST_PROBLEM)}" for said in rule.problems]
     return _paragraphs(
         _OPENING,
         f"Question: {_task(brief)}",

@@ -1,12 +1,12 @@
 """A table's text inside a prompt: quoted, on one line, and short.
 
-A name that is too long, or that could break its line, is shown as a stand-in: its start and a
-tag made from the whole. `restore` puts the real names back before a reply is parsed.
+A name that is too long is shown as a stand-in: its start and a tag made from the whole.
+`restore` puts the real names back before a reply is parsed.
 """
 
 import hashlib
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from rulec.grammar.printer import quote_name, quote_string
 from rulec.grammar.schema import Schema
@@ -41,7 +41,9 @@ class StandIns:
 
     def __init__(self, schema: Schema, classes: Iterable[str]) -> None:
         labels = [*classes, *(label for column in schema.usable for label in column.categories)]
-        pairs = [(column.name, quote_name) for column in schema.usable]
+        pairs: list[tuple[str, Callable[[str], str]]] = [
+            (c.name, quote_name) for c in schema.usable
+        ]
         pairs += [(label, quote_string) for label in labels]
         self._real = {
             quote(short): quote(real) for real, quote in pairs if (short := _stand_in(real)) != real
@@ -61,7 +63,7 @@ class StandIns:
 
 
 def _stand_in(text: str) -> str:
-    if len(text) <= LONGEST_NAME and not _BREAKS.search(text):
+    if len(text) <= LONGEST_NAME:
         return text
     tag = hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()[:8]
-    return f"{_BREAKS.sub(' ', text[: LONGEST_NAME - 11])}… #{tag}"
+    return f"{text[: LONGEST_NAME - 11]}… #{tag}"

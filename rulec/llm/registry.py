@@ -6,12 +6,15 @@ from typing import Any
 
 from rulec.errors import DataError, ProviderError
 from rulec.llm.anthropic_provider import AnthropicProvider
-from rulec.llm.hosted import given
+from rulec.llm.hosted import HostedProvider, given
 from rulec.llm.openai_provider import OpenAIProvider
 from rulec.llm.provider import Provider, Request, Response
 from rulec.llm.replay import ReplayProvider
 
-_HOSTED = {"anthropic": AnthropicProvider, "openai": OpenAIProvider}
+_HOSTED: dict[str, type[HostedProvider]] = {
+    "anthropic": AnthropicProvider,
+    "openai": OpenAIProvider,
+}
 _FORMS = "local, local:MODEL, anthropic:MODEL, openai:MODEL or replay:FILE"
 
 

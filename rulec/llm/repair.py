@@ -5,18 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from rulec.grammar.document import Rejected, Rule, read_document
-from rulec.grammar.printer import quote_string, to_text
+from rulec.grammar.printer import heading_text, to_text
 from rulec.grammar.schema import Schema
 from rulec.llm.brief import Brief
 from rulec.llm.log import DiscardedReply, DroppedRule, RepairedRule
-from rulec.llm.prompts import BrokenRule, repair_prompt
+from rulec.llm.prompts import LONGEST_BROKEN_RULE, BrokenRule, repair_prompt
 from rulec.llm.provider import Request, Response
 from rulec.llm.quoting import StandIns, excerpt
 
 _MOST_REPAIRS = 60
 _RECORDED_TEXT = 60
 _RECORDED_REASON = 160
-_TAGGED = re.compile(r"^[-*> \t]*R(\d{1,4})\b(?:, for the class \".*?\")?[*:.)]+ *(.*)$", re.M)
+_TAG = re.compile(r'^[-*> \t]*R(\d{1,4})(?:, for the class ".*?")?[*:.)]+ *', re.MULTILINE)
+_GIVES_UP = re.compile(r"\**drop[*.\s]*$", re.IGNORECASE | re.MULTILINE)
 _LITERAL = re.compile(r"(?<![\w.])\d[\d.]*|\"[^\"]*\"")
 _NAME_START = re.compile(r"(?<![^\W_])\S")
 
@@ -39,12 +40,9 @@ class MemberDraft:
     def write(self, request: Request, ask: Callable[[Request], Response], repairs: int) -> None:
         if (reply := self._whole(ask(request), "")) is None:
             return
-        document = read_document(reply, self._schema, self._brief.classes)
-        lines = sorted([*document.rules, *document.rejected], key=_line)
-        self._places = [_Place(line, line) for line in lines]
-        if not lines:
-            problem = next((d.message for d in document.diagnostics), "the reply holds no rules")
-            self._discard(problem)
+        self._places = [_Place(line, line) for line in self._read(reply, None, self._schema)]
+        if not self._places:
+            self._discard("the reply holds no rules")
         for attempt in range(1, repairs + 1):
             if not (broken := [place for place in self._places if self._repairable(place)]):
                 return
@@ -55,8 +53,7 @@ class MemberDraft:
 
     @property
     def rules(self) -> tuple[Rule, ...]:
-        readings = (place.latest for place in self._places)
-        return tuple(rule for rule in readings if isinstance(rule, Rule) and rule.label is not None)
+        return tuple(place.latest for place in self._places if isinstance(place.latest, Rule))
 
     @property
     def repaired(self) -> list[RepairedRule]:
@@ -79,13 +76,12 @@ class MemberDraft:
         return [
             DroppedRule(
                 member=self._member,
-                label=rule.label,
-                text=_recorded(rule.text),
-                reason=_reason(rule) if isinstance(rule, Rejected) else "it is under no class",
+                label=place.first.label,
+                text=_recorded(place.first.text),
+                reason=_reason(place.first),
             )
             for place in self._places
-            if isinstance(place.latest, Rejected) or place.latest.label is None
-            for rule in [place.first]
+            if isinstance(place.first, Rejected) and isinstance(place.latest, Rejected)
         ]
 
     def _whole(self, response: Response, stage: str) -> str | None:
@@ -104,6 +100,7 @@ class MemberDraft:
             isinstance(rule, Rejected)
             and rule.label is not None
             and not place.given_up
+            and len(self._stand_ins.shorten(rule.text)) <= LONGEST_BROKEN_RULE
             and not self._names_excluded_column(rule.text)
         )
 
@@ -126,7 +123,7 @@ class MemberDraft:
         shown = Schema(columns=tuple(profile.column for profile in self._brief.profiles))
         rule, label = place.latest, place.first.label or ""
         problems = [
-            " ".join(filter(None, [diagnostic.message, diagnostic.suggestion]))
+            "; ".join(filter(None, [diagnostic.message, diagnostic.suggestion]))
             for again in self._read(f"- {rule.text}", label, shown)
             if isinstance(again, Rejected)
             for diagnostic in again.diagnostics
@@ -135,14 +132,18 @@ class MemberDraft:
         return BrokenRule(label, shorten(rule.text), tuple(map(shorten, problems[:3])))
 
     def _take_repairs(self, answer: str, broken: list[_Place]) -> None:
-        tagged = {int(number): text.strip() for number, text in _TAGGED.findall(answer)}
+        # A repair runs to the next tag, so that one written over two lines is read whole.
+        parts = _TAG.split(answer)
+        tagged = dict(zip(map(int, parts[1::2]), map(str.strip, parts[2::2]), strict=True))
         if not tagged:
             self._take_untagged(answer, broken)
         for number, place in enumerate(broken, 1):
             text = tagged.get(number, "")
-            if text.strip("*.").lower() == "drop":
+            if _GIVES_UP.match(text):
                 place.given_up = True
-            elif len(lines := self._read(f"- {text}", place.first.label or "", self._schema)) == 1:
+                continue
+            lines = self._read(f"- {text}", place.first.label, self._schema)
+            if len(lines) == 1 and lines[0].label == place.first.label:
                 place.latest = lines[0]
 
     def _take_untagged(self, answer: str, broken: list[_Place]) -> None:
@@ -158,7 +159,7 @@ class MemberDraft:
                     place.latest = line
 
     def _read(self, text: str, label: str | None, schema: Schema) -> list[Rule | Rejected]:
-        heading = "" if label is None else f"Class {quote_string(label)}:\n"
+        heading = "" if label is None else heading_text(label) + "\n"
         document = read_document(heading + text, schema, self._brief.classes)
         return sorted([*document.rules, *document.rejected], key=_line)
 

@@ -1,10 +1,10 @@
 import re
 
 import pytest
-from rulec.grammar.printer import to_text
 
 from rulec.errors import ProviderError
 from rulec.grammar.nodes import columns_of
+from rulec.grammar.printer import to_text
 from rulec.grammar.schema import Column, Schema
 from rulec.llm.brief import Profile
 from rulec.llm.drafting import draft_members
@@ -66,6 +66,11 @@ def test_a_repair_round_through_each_sdk(api, monkeypatch):
 )
 def test_a_repaired_rule_keeps_its_class_and_place(answer):
     assert written(draft(Scripted(BROKEN, answer))) == MENDED
+
+
+def test_a_repair_over_two_lines_is_read_whole():
+    drafts = draft(Scripted(BROKEN, "R1: `Age` < 40\n  and `Glucose` < 90\nR2: drop\nDone."))
+    assert written(drafts)[0] == ("no", "`Age` < 40 and `Glucose` < 90")
 
 
 def test_a_rule_that_stays_broken_is_dropped_alone():

@@ -71,11 +71,6 @@ def test_a_chat_reply_with_no_stated_ending_is_not_trusted():
     assert "ended early" in response.fault
 
 
-def test_thinking_left_in_a_reply_is_removed():
-    service = Service(Says(f"<think>\n- `Age` > 1\n</think>{CLEAN}"))
-    assert service.provider("chat").complete(REQUEST).text == CLEAN
-
-
 @each_api
 def test_rate_limits_and_server_errors_are_retried(api):
     service = Service(failure(429), failure(503), Says(CLEAN))
