@@ -11,7 +11,7 @@ from rulec.llm.brief import Brief
 from rulec.llm.calls import Caller
 from rulec.llm.log import DraftLog
 from rulec.llm.prompts import drafting_prompt
-from rulec.llm.provider import Provider, Request
+from rulec.llm.provider import TRUNCATED, Provider, Request
 from rulec.llm.quoting import StandIns
 from rulec.llm.repair import MemberDraft
 
@@ -77,6 +77,7 @@ def draft_members(
 
 
 def _first_reasons(log: DraftLog) -> str:
-    reasons = [reply.reason for reply in log.discarded]
+    advice = {TRUNCATED: f"{TRUNCATED} (raise the limit, or ask for fewer rules)"}
+    reasons = [advice.get(reply.reason, reply.reason) for reply in log.discarded]
     reasons += [f"{rule.text} ({rule.reason})" for rule in log.dropped]
     return "; ".join(list(dict.fromkeys(reasons))[:_REASONS_SHOWN]) or "no member was asked"

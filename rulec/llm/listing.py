@@ -19,6 +19,9 @@ _LONGEST_CELL = 200
 
 
 def list_columns(brief: Brief) -> str:
+    if brief.style.template == "paper" and not brief.style.descriptions:
+        # To the paper, a column's type and categories are part of its description.
+        return "\n".join(f"* {show_name(profile.column.name)}" for profile in brief.profiles)
     lines = []
     for profile in brief.profiles:
         column = profile.column
@@ -54,12 +57,16 @@ def _summary(profile: Profile) -> list[tuple[str, list[str]]]:
         for level, value in profile.quantiles
         if level in _LEVELS
     ]
+    listed = {value.lower() for value, _ in profile.frequencies[: len(values)]}
+    words = [
+        f"{show_text(w, 40)} {_percent(share)}" for w, share in profile.words if w not in listed
+    ]
     covered = sum(share for _, share in profile.frequencies) + profile.missing_share
     return [
         ("spread", [] if covered > 0.999 else spread),
         ("values" if covered > 0.999 else "some values", values),
         ("samples", [show_text(sample, _LONGEST_CELL) for sample in profile.samples]),
-        ("frequent words", [f"{show_text(w, 40)} {_percent(share)}" for w, share in profile.words]),
+        ("frequent words", words),
         ("missing", [_percent(profile.missing_share)] if profile.missing_share else []),
     ]
 

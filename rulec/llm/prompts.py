@@ -72,7 +72,7 @@ def repair_prompt(brief: Brief, broken: Sequence[BrokenRule], attempt: int = 1) 
 
 def estimate_tokens(text: str) -> int:
     """A rough count that needs no tokenizer: short runs of letters or digits, and other signs."""
-    return math.ceil(len(_PIECE.findall(text)) * 0.95)
+    return math.ceil(len(_PIECE.findall(text)) * 1.1)
 
 
 def _paragraphs(*parts: str) -> str:
