@@ -17,6 +17,8 @@ from rulec.head.labels import Labelled
 
 Head = Literal["default", "paper", "equal"]
 DEFAULT_MISSING: MissingStrategy = "half"
+# Enough to know how often rules hold together to within a hundredth.
+_POOL_ROWS = 3000
 
 
 @dataclass(frozen=True)
@@ -52,21 +54,19 @@ def train(
     """Weighs the rules, given as one list per member. The same input gives the same result."""
     _check(evidence, settings)
     evidence = _merge_repeated_rows(evidence)
+    if evidence.pool.height > _POOL_ROWS:
+        rows = np.random.default_rng(settings.seed).permutation(evidence.pool.height)
+        evidence = replace(evidence, pool=evidence.pool[rows[:_POOL_ROWS]])
     members = [_distinct(member) for member in proposals if member] or [[]]
-    rules = list(dict.fromkeys(rule.condition for member in members for rule in member))
-    imputer = None
-    if settings.missing == "impute":
-        imputer = Imputer.fit(_truth(rules, evidence.pool, evidence))
-    features = _fill(_truth(rules, evidence.labelled, evidence), settings.missing, imputer)
-    labelled = Labelled(features, evidence.labels, evidence.row_weights, evidence.n_classes)
-    fitted = _fit_members(members, rules, labelled, settings)
+    fit = _fit_scorecard if settings.head == "default" else _fit_members
+    table, fitted = fit(members, evidence, settings)
     if settings.base_rate is not None:
-        shift = np.log(settings.base_rate) - np.log(labelled.class_shares)
+        shift = np.log(settings.base_rate) - np.log(table.labelled.class_shares)
         fitted = [
             member.model_copy(update={"offsets": tuple((shift + member.offsets).tolist())})
             for member in fitted
         ]
-    return _assemble(fitted, rules, settings.missing, imputer)
+    return _assemble(fitted, table)
 
 
 def _check(evidence: Evidence, settings: Training) -> None:
@@ -110,30 +110,70 @@ def _distinct(member: Sequence[Proposal]) -> list[Proposal]:
     return list(kept.values())
 
 
-def _truth(
-    rules: Sequence[Condition], frame: pl.DataFrame, evidence: Evidence
-) -> NDArray[np.float32]:
-    if rules and frame.height:
-        return evidence.truth(rules, frame)
-    return np.zeros((frame.height, len(rules)), dtype=np.float32)
+class _RuleTable:
+    """The rules' results on the labelled rows and the pool, with the unknown ones filled in."""
+
+    def __init__(
+        self, rules: Sequence[Condition], evidence: Evidence, missing: MissingStrategy
+    ) -> None:
+        self.rules, self.missing, self._evidence = rules, missing, evidence
+        self.imputer = Imputer.fit(self._truth(evidence.pool)) if missing == "impute" else None
+        features = self.features(evidence.labelled)
+        self.labelled = Labelled(
+            features, evidence.labels, evidence.row_weights, evidence.n_classes
+        )
+
+    def features(self, frame: pl.DataFrame) -> NDArray[np.floating]:
+        truth = self._truth(frame)
+        if self.imputer is not None:
+            return self.imputer.fill(truth)
+        return np.where(np.isnan(truth), 0.5 if self.missing == "half" else 0.0, truth)
+
+    def _truth(self, frame: pl.DataFrame) -> NDArray[np.float32]:
+        if self.rules and frame.height:
+            return self._evidence.truth(self.rules, frame)
+        return np.zeros((frame.height, len(self.rules)), dtype=np.float32)
 
 
-def _fill(
-    truth: NDArray[np.floating], missing: MissingStrategy, imputer: Imputer | None
-) -> NDArray[np.floating]:
-    if imputer is not None:
-        return imputer.fill(truth)
-    return np.where(np.isnan(truth), 0.5 if missing == "half" else 0.0, truth)
+def _fit_scorecard(
+    members: Sequence[Sequence[Proposal]], evidence: Evidence, settings: Training
+) -> tuple[_RuleTable, list[Member]]:
+    """The default head. It pools the members' log odds, which leaves a single member."""
+    from rulec.ensemble.catalogue import Catalogue
+    from rulec.head.scorecard import fit_scorecard
+
+    schema = evidence.schema if settings.add_rules else Schema(columns=())
+    catalogue = Catalogue(members, schema, evidence.pool, float(evidence.row_weights.sum()))
+    table = _RuleTable(catalogue.rules, evidence, settings.missing)
+    if not catalogue.rules:
+        offsets = np.log(table.labelled.class_shares)
+        return table, [Member(terms=(), offsets=tuple(offsets.tolist()), share=1)]
+    has_labels = len(table.labelled) > 0
+    weights, offsets = fit_scorecard(
+        catalogue.votes(),
+        catalogue.kinship(),
+        table.labelled,
+        table.features(evidence.pool),
+        preference=catalogue.preference(evidence.n_classes, settings.add_rules, has_labels),
+        shorten=settings.add_rules,
+        seed=settings.seed,
+    )
+    terms = tuple(
+        _term(rule, label, weights[rule, label], catalogue.origin(rule, label))
+        for rule, label in np.argwhere(weights).tolist()
+    )
+    return table, [Member(terms=terms, offsets=tuple(offsets.round(6).tolist()), share=1)]
 
 
 def _fit_members(
-    members: Sequence[Sequence[Proposal]],
-    rules: Sequence[Condition],
-    labelled: Labelled,
-    settings: Training,
-) -> list[Member]:
+    members: Sequence[Sequence[Proposal]], evidence: Evidence, settings: Training
+) -> tuple[_RuleTable, list[Member]]:
+    """The paper's head, or its starting point: one softmax per member, averaged equally."""
     from rulec.head.paper import equal_weights, fit_paper
 
+    rules = list(dict.fromkeys(rule.condition for member in members for rule in member))
+    table = _RuleTable(rules, evidence, settings.missing)
+    labelled = table.labelled
     index = {rule: place for place, rule in enumerate(rules)}
     classes = range(labelled.n_classes)
     grouped = [[[p for p in member if p.label == c] for c in classes] for member in members]
@@ -142,18 +182,18 @@ def _fit_members(
         weights = equal_weights(layout)
     else:
         weights = fit_paper(layout, labelled, settings.seed)
-    return [
+    return table, [
         Member(
             terms=tuple(
                 _term(index[proposal.condition], proposal.label, weight, proposal.origin)
-                for group, row in zip(member, table, strict=True)
+                for group, row in zip(member, by_class, strict=True)
                 for proposal, weight in zip(group, row, strict=False)
                 if weight > 0
             ),
             offsets=(0.0,) * labelled.n_classes,
             share=1 / len(members),
         )
-        for member, table in zip(grouped, weights, strict=True)
+        for member, by_class in zip(grouped, weights, strict=True)
     ]
 
 
@@ -161,12 +201,7 @@ def _term(rule: int, label: int, weight: float, origin: Origin) -> Term:
     return Term(rule=rule, label=label, weight=float(f"{weight:.6g}"), origin=origin)
 
 
-def _assemble(
-    members: Sequence[Member],
-    rules: Sequence[Condition],
-    missing: MissingStrategy,
-    imputer: Imputer | None,
-) -> Ensemble:
+def _assemble(members: Sequence[Member], table: _RuleTable) -> Ensemble:
     """Keeps the rules that some term uses, and renumbers them."""
     used = sorted({term.rule for member in members for term in member.terms})
     place = {rule: new for new, rule in enumerate(used)}
@@ -176,8 +211,8 @@ def _assemble(
         return member.model_copy(update={"terms": terms})
 
     return Ensemble(
-        rules=tuple(rules[rule] for rule in used),
+        rules=tuple(table.rules[rule] for rule in used),
         members=tuple(map(renumbered, members)),
-        missing=missing,
-        imputer=imputer.select(used) if imputer else None,
+        missing=table.missing,
+        imputer=table.imputer.select(used) if table.imputer else None,
     )

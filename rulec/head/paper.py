@@ -11,8 +11,9 @@ from rulec.head.labels import Labelled
 
 EPOCHS = 200
 LEARNING_RATE = 0.01
+TIE = 1e-5
 _DECAY, _SQUARE_DECAY, _EPSILON = 0.9, 0.999, 1e-8
-# Losses are computed for many epochs at once, as far as this many numbers allow.
+# Errors are counted for many epochs at once, as far as this many numbers allow.
 _HISTORY_SIZE = 2**20
 
 Layout = Sequence[Sequence[Sequence[int]]]
@@ -36,8 +37,9 @@ def assign_folds(labelled: Labelled, seed: int) -> NDArray[np.integer]:
 def fit_paper(layout: Layout, labelled: Labelled, seed: int) -> NDArray[np.floating]:
     """Weights shaped like `equal_weights`, trained on all rows up to each member's best epoch.
 
-    The best epoch has the least held-out loss. With one label per class nothing can be held out,
-    and it is the first that classifies every label.
+    That is the first epoch within one row of the fewest held-out errors over all folds together,
+    so no single row decides it. With one label per class nothing can be held out, and it is the
+    first to get every label right.
     """
     start = equal_weights(layout)
     if not len(labelled):
@@ -47,21 +49,18 @@ def fit_paper(layout: Layout, labelled: Labelled, seed: int) -> NDArray[np.float
     held_out = folds == torch.arange(int(folds.max()) + 2)[:, None]
     row_weights = torch.tensor(labelled.weights / labelled.weights.max(), dtype=torch.float32)
     targets = torch.eye(labelled.n_classes)[labelled.labels.tolist()].T[:, None, :]
-    held_out_targets = (targets * held_out * row_weights).flatten()
+    judged = (held_out * row_weights if len(held_out) > 1 else row_weights).flatten().double()
     features = _gather(layout, labelled, start.shape[2])
 
-    faults, weights = [], []
+    errors, weights = [], []
     for chances, trained in _descend(features, targets, ~held_out * row_weights, start):
-        if len(held_out) > 1:
-            faults.append(-chances.clamp_(min=1e-30).log_().flatten(2) @ held_out_targets)
-        else:
-            wrong = (chances * targets).amax(2) <= (chances * (1 - targets)).amax(2)
-            faults.append(wrong.flatten(2).any(2).float())
+        wrong = (chances * targets).sum(2) <= (chances * (1 - targets)).amax(2) + TIE
+        errors.append((wrong.flatten(2) * judged).sum(2).float())
         weights.append(trained[:, :, :, -1].clone())
-    fault = torch.cat(faults)
-    if len(held_out) == 1:
-        fault[-1] = 0
-    return torch.cat(weights)[fault.argmin(0), torch.arange(len(layout))].double().numpy()
+    error = torch.cat(errors)
+    is_best = error <= (error.amin(0) + 1.001 * row_weights.min() if len(held_out) > 1 else 0)
+    is_best[-1] = True
+    return torch.cat(weights)[is_best.byte().argmax(0), torch.arange(len(layout))].double().numpy()
 
 
 def _gather(layout: Layout, labelled: Labelled, width: int) -> Tensor:

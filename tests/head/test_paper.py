@@ -22,10 +22,10 @@ def test_equal_weights_sum_to_one_per_class():
 
 
 def test_the_batch_matches_autograd_and_torch_adam():
-    rows = labelled([0] * 12 + [1] * 6 + [2] * 3)
+    rows = labelled([0] * 40 + [1] * 12 + [2] * 3)
     weights = fit_paper(UNEVEN, rows, seed=0)
     np.testing.assert_allclose(weights, fit_by_loop(UNEVEN, rows, seed=0), atol=1e-3)
-    assert weights.min() == 0
+    assert weights.min() >= 0
     assert np.abs(weights - equal_weights(UNEVEN)).max() > 0.1
 
 
