@@ -14,7 +14,7 @@ PathLike = str | os.PathLike[str]
 STANDARD_STREAM = "-"
 # The Baltic and Vietnamese pages are left out: on short files they win over Western text.
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "cp1255", "cp1256"),
     *("cp874", "cp932", "cp949", "gb18030", "big5hkscs"),
 )

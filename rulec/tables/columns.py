@@ -1,6 +1,6 @@
 """Gives each column its type. A reader keeps its decisions, so that all batches agree."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NoReturn
 
 import polars as pl
@@ -36,15 +36,31 @@ class ColumnReader:
     kind: Kind | None = None
     spelling: str | None = None
     """This column's decimal mark or date format."""
-    unit: str | None = None
+    unit: str = ""
+    _lines: pl.Series = field(init=False)
+
+    def hint(self, sample: pl.Series) -> pl.DataType:
+        """The type that Polars may give the column, if its first cells are plainly numbers."""
+        values = numbers.parse_plain(sample)
+        if self.kind not in (None, "number") or not values.count() == sample.count() > 0:
+            return pl.String()
+        if values.dtype.is_float():
+            if self.options.decimal_mark == "," or not numbers.proves_point(sample):
+                return pl.String()
+            self.spelling = "."
+            self.habits.add(".")
+        return values.dtype
 
     def read(self, cells: pl.Series, lines: pl.Series) -> pl.Series:
+        """`lines` gives each cell's place in the file, for messages."""
         self._lines = lines
         markers = [*self.options.missing, *(self.column.missing if self.column else ())]
         if cells.dtype in (pl.Categorical, pl.Enum) or self.kind in ("category", "text"):
             cells = cells if cells.dtype.is_nested() else as_text(cells)
         if cells.dtype == pl.String:
             cells = self._convert(blank(cells, cells.is_in(markers)) if markers else cells)
+        elif cells.dtype.is_numeric() and not self.kind:
+            self.kind = "number"
         if markers and cells.dtype.is_numeric():
             codes = pl.Series(markers).cast(pl.Float64, strict=False).drop_nulls()
             cells = blank(cells, cells.cast(pl.Float64).is_in(codes.to_list()))
@@ -76,19 +92,24 @@ class ColumnReader:
         if probe.str.contains(MARKER).all():
             probe = cells
         probe = probe.filter(~probe.str.contains(MARKER)).head(_PROBE_ROWS)
-        if self.options.date_format not in (None, dates.EXCEL):
-            days = dates.parse_days(probe, str(self.options.date_format))
-            if 2 * days.count() > len(probe):
-                return "date"
-        if 2 * probe.str.contains(dates.LIKE_A_DATE).sum() > len(probe) and self._formats(probe):
+        given = self.options.date_format
+        formats = [given] if given and given != dates.EXCEL else []
+        if 2 * probe.str.contains(dates.LIKE_A_DATE).sum() > len(probe):
+            formats += dates.FORMATS
+        if any(3 * dates.parse_days(probe, each).count() > len(probe) for each in formats):
             return "date"
-        if probe.str.contains(numbers.LIKE_A_NUMBER).any():
+        if 10 * probe.str.contains(numbers.LIKE_A_NUMBER).sum() > len(probe):
             return "number"
         is_boolean = len(probe) and probe.str.contains("(?i)^(true|false)$").all()
         return "boolean" if is_boolean else "text"
 
     def _numbers(self, cells: pl.Series) -> pl.Series | None:
-        if not self.kind and _are_codes(cells):
+        if not (self.column or self.spelling) and numbers.are_codes(cells):
+            if self.kind:
+                raise DataError(
+                    f'column "{cells.name}" turns out to hold codes, not numbers; '
+                    f"pass --text-columns {cells.name!r}"
+                )
             return None
         values = numbers.parse_plain(cells)
         mark = self.spelling or self.options.decimal_mark
@@ -100,32 +121,37 @@ class ColumnReader:
             elif self._settle_mark(cells, ".") == ",":
                 values = numbers.parse(cells, ",")
             self.spelling = self.spelling or "."
-        self.unit = self.unit or ""
+        if self.unit == "%":
+            # Beside 25%, a bare 0.25 could be on either scale.
+            values = blank(values, ~cells.str.contains("%", literal=True))
         if values.count() < cells.count():
             words = cells.filter(values.is_null()).drop_nulls()
             if not self.kind and not numbers.are_strays(words, values.drop_nulls()):
                 return None
-            self._refuse(cells, values, "a number")
+            is_comma = (self.spelling or mark) == ","
+            self._refuse(cells, values, "a number" + " with a decimal comma" * is_comma)
         is_fraction = self.unit == "%" and self.column and self.column.scale == "fraction"
-        return _hundredths(values) if is_fraction else values
+        return numbers.hundredths(values) if is_fraction else values
 
     def _written_numbers(self, cells: pl.Series, mark: str | None) -> pl.Series:
         self.unit = self.unit or numbers.unit_of(cells)
         cells = numbers.normalise(cells, self.unit)
+        if self.options.decimal_mark == ",":
+            cells = numbers.restore_zeros(cells)
         if mark:
             return numbers.parse(cells, mark)
-        readings = {mark: numbers.parse(cells, mark) for mark in ".,"}
-        if readings["."].equals(readings[","]):
-            return readings["."]
-        mark = max(readings, key=lambda mark: readings[mark].count())
-        if readings["."].count() == readings[","].count():
-            if readings["."].count() < cells.count():
-                return readings["."]
-            mark = self._settle_mark(cells, "," if cells.str.contains(",").any() else ".")
-        elif readings[mark].count() == cells.count():
+        point, comma = numbers.parse(cells, "."), numbers.parse(cells, ",")
+        lead = point.count() - comma.count()
+        mark, best = (".", point) if lead >= 0 else (",", comma)
+        if best.count() < cells.count() or point.equals(comma):
+            return best
+        disputed = cells.filter(point != comma)
+        if len(disputed) and numbers.is_rare(abs(lead), cells.count()):
+            mark = self._settle_mark(cells, "," if "," in disputed[0] else ".")
+        else:
             self.habits.add(mark)
         self.spelling = mark
-        return readings[mark]
+        return point if mark == "." else comma
 
     def _settle_mark(self, cells: pl.Series, seen: str) -> str:
         """The decimal mark of a column in which each `seen` could also separate thousands."""
@@ -199,17 +225,3 @@ class ColumnReader:
             ways.append(skip)
         others = f" ({unread.sum() - 1} more like it)" if unread.sum() > 1 else ""
         raise DataError(f"{problem}{others}. Correct it, or pass {', or '.join(ways)}")
-
-
-def _are_codes(cells: pl.Series) -> bool:
-    """Whether reading the cells as numbers would lose leading zeros or final digits."""
-    if cells.str.contains(numbers.ZERO_PADDED).any():
-        return not cells.str.contains(r"^-?\d+[.,]\d+$").any()
-    long = cells.filter(cells.str.len_bytes() >= 19)
-    overflows = long.cast(pl.Int64, strict=False).has_nulls()
-    return overflows and cells.str.contains(r"^[0-9]+$").all()
-
-
-def _hundredths(values: pl.Series) -> pl.Series:
-    # Through text, because Polars divides by multiplying, which makes 35% more than 0.35.
-    return (values.cast(pl.String) + "e-2").cast(pl.Float64, strict=False).fill_null(values / 100)

@@ -6,22 +6,26 @@ is not plainly regular goes through the standard library's slower, exact parser.
 
 import csv
 import io
+import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Generator, Iterator, Sequence
+from contextlib import closing
 from itertools import islice
 from typing import IO
 
 import polars as pl
 
 from rulec.errors import DataError
+from rulec.tables.block import Block, read_blocks
 from rulec.tables.categories import trim
 from rulec.tables.layout import TOP_ROWS, Row, data_rows, find_layout, refuse_totals
+from rulec.tables.numbers import ZERO_PADDED
 from rulec.tables.options import ReadOptions
-from rulec.tables.source import Chunk, Source, Wanted, by_name
+from rulec.tables.source import Chunk, Source, Wanted
 
-BLOCK_BYTES = 16 << 20
+BLOCK_BYTES = 8 << 20
 SAMPLE_BYTES = 128 << 10
-_LONGEST_RECORD_LINES = 10_000
+_DECIMAL_COMMA = re.compile(r"-?[\d.]+,(?:\d\d?|\d{4,})|-?0,\d+")
 _LONGEST_FIELD = (1 << 31) - 1
 
 
@@ -33,133 +37,95 @@ class Delimited(Source):
         """`file` holds UTF-8, with a line feed at the end of each line."""
         csv.field_size_limit(_LONGEST_FIELD)
         self._file, self._options = file, options
-        self._size = file.seek(0, io.SEEK_END)
-        file.seek(0)
         top = [line.decode() for line in islice(file, TOP_ROWS + (options.header or 0))]
         self._separator = options.delimiter or _find_separator(top)
-        self.point = False if self._separator == ";" else None
         records = list(_records(top, self._separator, 1))
         rows = [Row(line, [cell.strip() for cell in cells]) for line, cells in records]
+        cells = (cell for row in rows for cell in row.cells if "," in cell)
+        if self._separator == ";" or any(map(_DECIMAL_COMMA.fullmatch, cells)):
+            self.point = False
         self._layout = find_layout(rows, options, self.unit)
         self.names = self._layout.names
+        self._all_text: dict[str, pl.DataType] = dict.fromkeys(self.names, pl.String())
         start = self._layout.start
         self._first_line = rows[start].line if start < len(rows) else len(top) + 1
         self._offset = len("".join(top[: self._first_line - 1]).encode())
-        if self._size > SAMPLE_BYTES:
-            self.sample = next(self._chunks(dict.fromkeys(self.names, pl.String()), SAMPLE_BYTES))
+        if file.seek(0, io.SEEK_END) > SAMPLE_BYTES:
+            with closing(self._chunks(self._all_text, SAMPLE_BYTES)) as chunks:
+                self.sample = next(chunks).frame
 
     def chunks(self, wanted: Wanted, *, streaming: bool) -> Iterator[Chunk]:
         return self._chunks(wanted, BLOCK_BYTES)
 
-    def _chunks(self, wanted: Wanted, size: int) -> Iterator[Chunk]:
-        self._file.seek(self._offset)
-        line, is_last = self._first_line, False
-        while not is_last:
-            block = self._read_block(size)
-            is_last = self._file.tell() == self._size
-            text = pl.Series([block]).cast(pl.String)
-            chunk = self._parse_clean(block, text, line, wanted)
+    def _chunks(self, wanted: Wanted, size: int) -> Generator[Chunk]:
+        line = self._first_line
+        for block in read_blocks(self._file, self._offset, size, self._separator):
+            chunk = self._parse_clean(block, line, wanted)
             if chunk is not None:
                 line += chunk.frame.height
             else:
-                chunk = self._parse_text(block, line) or self._parse_exactly(block, line)
-                chunk = data_rows(chunk, self._layout, self._options, is_last=is_last)
-                line += block.count(b"\n")
-            if is_last:
+                chunk = self._parse(block, line, self._all_text, self.names)
+                chunk = chunk or self._parse_exactly(block, line)
+                chunk = data_rows(chunk, self._layout, self._options, is_last=block.is_last)
+                line += block.count_lines()
+            if block.is_last:
                 refuse_totals(chunk, self._options, self.unit)
-            frame = by_name(chunk.frame, wanted)
-            if self._may_need_trimming(block, text):
-                frame = pl.DataFrame(
-                    trim(cells) if wanted[cells.name] and cells.dtype == pl.String else cells
-                    for cells in frame
-                )
-            yield Chunk(frame, chunk.lines)
+            columns = (_as_hinted(chunk.frame[name], hint, block) for name, hint in wanted.items())
+            yield Chunk(pl.DataFrame(columns), chunk.lines)
 
-    def _read_block(self, size: int) -> bytes:
-        """Whole records, which may have line breaks inside their quotes."""
-        start = self._file.tell()
-        self._file.seek(min(start + size, self._size))
-        self._file.readline()
-        # Notes below the table must be seen together with its last rows.
-        end = self._size if self._size - self._file.tell() < size // 4 else self._file.tell()
-        self._file.seek(start)
-        block = self._file.read(end - start)
-        if end == self._size or b'"' not in block or block.count(b'"') % 2 == 0:
-            return block
-        rest = []
-        for line in islice(self._file, _LONGEST_RECORD_LINES):
-            rest.append(line)
-            if line.count(b'"') % 2:
-                break
-        return b"".join([block, *rest])
-
-    def _may_need_trimming(self, block: bytes, text: pl.Series) -> bool:
-        edges = [self._separator, "\n", "\r", '"']
-        signs = [*(f"{edge} " for edge in edges), *(f" {edge}" for edge in edges), '""', '"\n']
-        rare = {b"\t", b"\0"} - {self._separator.encode()}
-        return (
-            not block.isascii()
-            or b" " in (block[:1], block[-1:])
-            or any(byte in block for byte in rare)
-            or text.str.contains("|".join(map(pl.escape_regex, signs[:-1]))).any()
-        )
-
-    def _parse_clean(
-        self, block: bytes, text: pl.Series, line: int, wanted: Wanted
-    ) -> Chunk | None:
+    def _parse_clean(self, block: Block, line: int, wanted: Wanted) -> Chunk | None:
         """The fast way, for a block with one record of the hinted types on every line."""
         types = {name: wanted.get(name) or pl.String() for name in self.names}
-        padded = rf'[{pl.escape_regex(self._separator)}\n"]0[0-9]'
-        if pl.Int64() in types.values() and (block[:1] == b"0" or text.str.contains(padded).any()):
-            # Polars would read the code 007 as 7.
+        if pl.Int64() in types.values() and block.may_have_codes:
             types = {name: pl.String() if it == pl.Int64 else it for name, it in types.items()}
         # Quotes hide separators, so every field must then be read to count them.
-        kept = self.names if b'"' in block else {*wanted, self.names[0], self.names[-1]}
+        kept = self.names if block.has_quotes else {*wanted, self.names[-1]}
         chunk = self._parse(block, line, types, kept)
-        if chunk is None or any(lines.stop > line for lines in self._options.skipped):
+        if chunk is None or self._options.skips(line, chunk.frame.height):
             return None
-        frame, header = chunk.frame, self._layout.header
-        # Empty rows, titles and notes all leave gaps; a repeated header fits only text.
-        gapless = [cells for cells in frame if not cells.has_nulls() and not _has_blanks(cells)]
-        repeats = header and all(
-            cells.dtype == pl.String and header[self.names.index(cells.name)] in cells
-            for cells in frame
+        # One column that is always filled, and never with its name, rules out rows to drop.
+        header = dict(zip(self.names, self._layout.header, strict=False))
+        is_all_data = any(
+            cells.dtype != pl.String
+            or not (block.may_have_padding or header.get(cells.name, "") in cells)
+            for cells in sorted(chunk.frame, key=lambda cells: cells.dtype == pl.String)
+            if not cells.has_nulls() and header.get(cells.name) != ""
         )
-        is_plain = len(gapless) >= min(2, len(self.names)) and not repeats
-        return chunk if is_plain else None
-
-    def _parse_text(self, block: bytes, line: int) -> Chunk | None:
-        return self._parse(block, line, dict.fromkeys(self.names, pl.String()), self.names)
+        return chunk if is_all_data else None
 
     def _parse(
-        self, block: bytes, line: int, types: dict[str, pl.DataType], kept: Iterable[str]
+        self, block: Block, line: int, types: dict[str, pl.DataType], kept: Collection[str]
     ) -> Chunk | None:
-        """None unless each line is one record with the right number of fields."""
-        chosen = set(kept)
+        """None unless each line is blank or one record with the right number of fields."""
+        if block.has_spaced_quotes:
+            return None
         try:
             frame = pl.read_csv(
-                block,
+                block.data,
                 has_header=False,
                 separator=self._separator,
                 schema=types,
-                columns=[index for index, name in enumerate(types) if name in chosen],
+                columns=[index for index, name in enumerate(types) if name in kept],
             )
         except pl.exceptions.PolarsError:
             return None
-        separators = frame.height * (len(types) - 1)
-        must_count = frame.width < len(types) or frame[self.names[-1]].has_nulls()
-        if b'"' in block:
-            one_line_each = block.count(b"\n") + (not block.endswith(b"\n")) == frame.height
-            if not one_line_each or f'{self._separator} "'.encode() in block[:SAMPLE_BYTES]:
-                return None
-            for cells in frame.select(pl.col(pl.String)) if must_count else ():
-                separators += int(cells.str.count_matches(self._separator, literal=True).sum())
-        if must_count and block.count(self._separator.encode()) != separators:
+        if block.has_quotes and frame.height != block.count_lines():
             return None
+        # Polars notices a long row only if it reads every column, and a short one never.
+        is_gappy = frame[self.names[-1]].has_nulls()
+        if is_gappy and frame.width < len(types):
+            return self._parse(block, line, types, self.names)
+        if is_gappy or frame.width < len(types):
+            separators = block.data.count(self._separator.encode())
+            for cells in frame.select(pl.col(pl.String)) if block.has_quotes else ():
+                separators -= int(cells.str.count_matches(self._separator, literal=True).sum())
+            records = frame.height - (block.count_blank_lines() if is_gappy else 0)
+            if separators != records * (len(types) - 1):
+                return None
         return Chunk.counted_from(line, frame)
 
-    def _parse_exactly(self, block: bytes, first_line: int) -> Chunk:
-        lines = io.StringIO(block.decode(), newline="\n").readlines()
+    def _parse_exactly(self, block: Block, first_line: int) -> Chunk:
+        lines = io.StringIO(block.data.decode(), newline="\n").readlines()
         width, options = len(self.names), self._options
         starts, rows, misfits = [], [], {}
         for line, cells in _records(lines, self._separator, first_line):
@@ -178,8 +144,7 @@ class Delimited(Source):
         )
         chunk = Chunk(frame, pl.Series(starts, dtype=pl.Int64))
         if misfits:
-            is_last = self._file.tell() == self._size
-            data = data_rows(chunk, self._layout, options, is_last=is_last).lines
+            data = data_rows(chunk, self._layout, options, is_last=block.is_last).lines
             long = [line for line, fields in misfits.items() if fields > width]
             if bad := sorted({*data.filter(data.is_in(list(misfits))), *long}):
                 self._refuse_misfit(bad[0], misfits[bad[0]])
@@ -201,9 +166,14 @@ class Delimited(Source):
             raise DataError(f"line {line} opens a quote that is not closed; correct it") from None
 
 
-def _has_blanks(cells: pl.Series) -> bool:
-    """Whether a cell is empty in all but name; one that is padded may be."""
-    return cells.dtype == pl.String and (cells < "!").any()
+def _as_hinted(cells: pl.Series, hint: pl.DataType | None, block: Block) -> pl.Series:
+    """Trims text, and gives it the hinted type if nothing is lost."""
+    if hint is None or cells.dtype != pl.String:
+        return cells
+    cells = trim(cells) if block.may_have_padding else cells
+    typed = cells.cast(hint, strict=False)
+    is_code = hint == pl.Int64 and block.may_have_codes and cells.str.contains(ZERO_PADDED).any()
+    return cells if is_code or typed.count() < cells.count() else typed
 
 
 def _records(lines: Sequence[str], separator: str, first: int) -> Iterator[tuple[int, list[str]]]:

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import shutil
 import sys
 import tempfile
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import IO
 
 import polars as pl
+from pydantic_core import from_json
 
 from rulec.errors import DataError
 from rulec.files import STANDARD_STREAM, PathLike, detect_encoding
@@ -21,6 +23,7 @@ from rulec.tables.source import BATCH_ROWS, Chunk, Source, Wanted
 from rulec.tables.workbook import Workbook
 
 _WINDOW_BYTES = 256 << 10
+_BARE_RETURN = re.compile(rb"\r[^\n]")
 
 
 class Scanned(Source):
@@ -69,11 +72,26 @@ def open_source(path: PathLike, options: ReadOptions, stack: ExitStack) -> Sourc
         return Workbook(file.read(), options)
     file = _as_utf8(file, options.encoding, stack)
     opening = b"".join(_opening(file).split())
-    if opening.startswith(b'{"'):
-        return Scanned(pl.scan_ndjson(file, infer_schema_length=None), is_json=True)
     if opening.startswith(b'[{"'):
-        return Scanned(pl.read_json(file, infer_schema_length=None).lazy(), is_json=True)
+        return Scanned(pl.read_json(file.read(), infer_schema_length=None).lazy(), is_json=True)
+    if opening.startswith(b'{"') or location.suffix.lower() in (".jsonl", ".ndjson"):
+        return _open_json_lines(file)
     return Delimited(file, options)
+
+
+def _open_json_lines(file: IO[bytes]) -> Source:
+    try:
+        return Scanned(pl.scan_ndjson(file, infer_schema_length=None), is_json=True)
+    except pl.exceptions.PolarsError:
+        # Polars does not say which line it could not parse.
+        file.seek(0)
+        for number, line in enumerate(file, start=1):
+            try:
+                dict(from_json(line, allow_inf_nan=False) if line.strip() else {})
+            except (TypeError, ValueError):
+                shown = line.decode().strip()[:80]
+                raise DataError(f"line {number} is not a valid JSON object: {shown}") from None
+        raise
 
 
 def _open_folder(folder: Path) -> Source:
@@ -116,12 +134,12 @@ def _as_utf8(file: IO[bytes], encoding: str | None, stack: ExitStack) -> IO[byte
     head = window = file.read(_WINDOW_BYTES)
     if encoding is None:
         # Only text outside ASCII tells encodings apart, and it may begin anywhere.
-        while window and window.isascii() and b"\0" not in head:
-            window = file.read(_WINDOW_BYTES)
         if b"\0" not in head:
+            while window and window.isascii():
+                window = file.read(_WINDOW_BYTES)
             window += file.readline(_WINDOW_BYTES)
-        encoding = detect_encoding(window or head, "the file")
-        if encoding == "utf-8" and head.count(b"\r") <= head.count(b"\r\n") + head.endswith(b"\r"):
+        encoding = detect_encoding(window or head[:100], "the file")
+        if encoding in ("ascii", "utf-8") and not _BARE_RETURN.search(head):
             file.seek(0)
             return file
     file.seek(0)

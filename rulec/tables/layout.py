@@ -54,8 +54,9 @@ def find_layout(top: Sequence[Row], options: ReadOptions, unit: str) -> Layout:
         options.header is None and _holds_data(first, below, has_title, unit)
     ):
         return Layout(_names([""] * _width(first, below)), (), top.index(first))
-    last = below.pop(0) if below and _gives_units(below[0], below[1:]) else first
-    if options.header is None:
+    is_data = not below or set(below[0].cells) & set(options.missing)
+    last = below.pop(0) if not is_data and _gives_units(below[0], below[1:]) else first
+    if options.header is None and not is_data:
         _refuse_rival_header(first, below, options, unit)
     width = _width(first, below)
     header = [*first.cells, *[""] * width][:width]
@@ -118,7 +119,7 @@ def _compare(row: Row, below: Sequence[Row]) -> _Comparison:
         holds_values = 2 * sum(bool(_VALUE.fullmatch(each)) for each in column) > len(column)
         if _VALUE.fullmatch(cell):
             (result.values if holds_values else result.other).append(cell)
-        elif cell in column:
+        elif column.count(cell) > holds_values:
             result.recurring.append(cell)
         else:
             (result.labels if holds_values else result.other).append(cell)
@@ -147,18 +148,26 @@ def _count_up(values: Sequence[str]) -> bool:
     return are_years or (len(steps) > 2 and steps == list(range(len(steps))))
 
 
+def _has_values(row: Row) -> bool:
+    return any(map(_VALUE.fullmatch, row.cells))
+
+
 def _gives_units(row: Row, below: Sequence[Row]) -> bool:
-    labels = _compare(row, below).labels
-    return len(labels) == row.filled > 1 and not any(map(str.isdigit, "".join(labels)))
+    """Whether a row has only words above columns of numbers, and dashes for "no unit"."""
+    if _has_values(row):
+        return False
+    units = [each for each in _compare(row, below).labels if not each[0].isdigit()]
+    is_telling = len(units) > 1 or row.filled < len(row.cells) - 1
+    return is_telling and len(units) + row.cells.count("-") == row.filled
 
 
 def _refuse_rival_header(first: Row, below: list[Row], options: ReadOptions, unit: str) -> None:
     """Another row of names may stand right under the first, or after a gap."""
     for index, (above, row) in enumerate(pairwise([first, *below])):
-        if (index and row.line == above.line + 1) or row.cells == first.cells:
+        if (index and row.line == above.line + 1) or row.cells == first.cells or _has_values(row):
             continue
-        labels, values, recurring, _ = _compare(row, below[index + 1 :])
-        if len(labels) > 1 and not values and not recurring:
+        labels, _, recurring, _ = _compare(row, below[index + 1 :])
+        if len(labels) > 1 and not recurring:
             way = f"--header {first.line} if {unit} {row.line} is data"
             raise DataError(
                 f"{unit}s {first.line} and {row.line} both look like a header. Pass "

@@ -18,8 +18,10 @@ def unit_of(cells: pl.Series) -> str:
     """The currency sign or unit that most cells carry, or an empty string."""
     for pattern in (_BEFORE, _AFTER):
         units = cells.str.extract(pattern).str.strip_chars().drop_nulls()
-        if units.n_unique() == 1 and 2 * len(units) > cells.count():
-            return str(units[0])
+        for unit in units.mode().head(1):
+            count = (units == unit).sum()
+            if 2 * count > cells.count() and 10 * count >= 9 * len(units):
+                return str(unit)
     return ""
 
 
@@ -43,10 +45,6 @@ def parse_plain(cells: pl.Series) -> pl.Series:
 def parse(cells: pl.Series, decimal: str) -> pl.Series:
     """The numbers that cells spell if `decimal` is the decimal mark; null for the rest."""
     other = "," if decimal == "." else "."
-    if decimal == "," and _is_mostly_grouped(cells):
-        # A spreadsheet that took 1.100 for a fraction has saved it as 1.1.
-        cells = cells.str.replace(r"^(-?\d+\.\d{1,2})$", "${1}00")
-        cells = cells.str.replace(r"^(-?\d+\.\d{3})0$", "${1}")
     gap = f"[{other} '’]"
     grouped = rf"^[-+]?[1-9]\d{{0,2}}(?:{gap}\d\d)*(?:{gap}\d{{3}})+(?:[{decimal}]\d*)?$"
     cell = pl.first()
@@ -57,6 +55,13 @@ def parse(cells: pl.Series, decimal: str) -> pl.Series:
         .then(cell)
     )
     return parse_plain(cells.to_frame().select(digits.str.replace(",", ".")).to_series())
+
+
+def restore_zeros(cells: pl.Series) -> pl.Series:
+    """Undoes the work of a spreadsheet that took 1.100 for a fraction and saved it as 1.1."""
+    if not _is_mostly_grouped(cells):
+        return cells
+    return cells.str.replace(r"\.\d$", "${0}0").str.replace(r"\.\d\d$", "${0}0")
 
 
 def _is_mostly_grouped(cells: pl.Series) -> bool:
@@ -70,7 +75,9 @@ def _is_mostly_grouped(cells: pl.Series) -> bool:
 
 def proves_point(cells: pl.Series) -> bool:
     """Whether plain numbers include a point that cannot be between thousands."""
-    return cells.str.contains(".", literal=True).any() and not _is_mostly_grouped(cells)
+    return cells.str.contains(r"^-?0?\.").any() or (
+        cells.str.contains(".", literal=True).any() and not _is_mostly_grouped(cells)
+    )
 
 
 def looks_like_counts(cells: pl.Series) -> bool:
@@ -79,20 +86,35 @@ def looks_like_counts(cells: pl.Series) -> bool:
     return 10 * len(whole) >= cells.count() and (whole >= 100).any() and (whole < 1000).all()
 
 
+def is_rare(count: int, rows: int) -> bool:
+    """Whether so few cells could be slips: 1 in 16 rows, 25 in 10,000."""
+    return count <= sqrt(rows) / 4
+
+
 def are_strays(words: pl.Series, numbers: pl.Series) -> bool:
     """Whether `words` are mistakes among `numbers`, not categories such as 2, 3, 4, 5more."""
     rows = len(words) + len(numbers)
-    if numbers.n_unique() <= _MOST_LEVELS and numbers.is_in(_levels(numbers)).all():
-        return len(words) <= sqrt(rows) / 4
-    spellings = words.n_unique()
-    return 10 * len(words) <= rows or spellings <= min(3, numbers.n_unique() - 1)
-
-
-def _levels(numbers: pl.Series) -> list[object]:
-    """Values that could be the steps of a scale: small whole numbers, or ones that recur."""
-    is_step = (numbers % 1 == 0) & ((numbers.abs() <= _MOST_LEVELS) | numbers.is_duplicated())
-    return numbers.filter(is_step).unique().to_list()
+    # The steps of a scale are few and whole, and either small or repeated.
+    if numbers.n_unique() <= _MOST_LEVELS and (numbers % 1 == 0).all():
+        is_small = (numbers.abs() <= _MOST_LEVELS).all()
+        if is_small or 2 * numbers.n_unique() <= len(numbers):
+            return is_rare(len(words), rows)
+    return 10 * len(words) <= rows or words.n_unique() <= min(3, numbers.n_unique() - 1)
 
 
 def has_lost_separator(cell: str) -> bool:
     return bool(re.fullmatch(r"-?[\d.,]+\s+-?[\d.,]+", cell))
+
+
+def are_codes(cells: pl.Series) -> bool:
+    """Whether reading the cells as numbers would lose leading zeros or final digits."""
+    if cells.str.contains(ZERO_PADDED).any():
+        return not cells.str.contains(r"^-?\d+[.,]\d+$").any()
+    long = cells.filter(cells.str.len_bytes() >= 19)
+    overflows = long.cast(pl.Int64, strict=False).has_nulls()
+    return overflows and cells.str.contains(r"^[0-9]+$").all()
+
+
+def hundredths(values: pl.Series) -> pl.Series:
+    # Through text, because Polars divides by multiplying, which makes 35% more than 0.35.
+    return (values.cast(pl.String) + "e-2").cast(pl.Float64, strict=False).fill_null(values / 100)

@@ -66,8 +66,9 @@ class ReadOptions:
             for first, dash, last in re.findall(r"(\d+)(-?)(\d*)", self.skip_lines or "")
         )
 
-    def skips(self, line: int) -> bool:
-        return any(line in lines for lines in self.skipped)
+    def skips(self, line: int, count: int = 1) -> bool:
+        """Whether any of `count` lines, from `line` on, is left out."""
+        return any(line < lines.stop and lines.start < line + count for lines in self.skipped)
 
     def advice_to_skip(self, line: int) -> str:
         """The option that leaves out `line` as well as those already left out."""

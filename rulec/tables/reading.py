@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 
 import polars as pl
 
@@ -65,8 +65,8 @@ def read_batches(
             # With no column at all, a frame could not say how many rows it has.
             for chunk in source.chunks(wanted or {source.names[0]: None}, streaming=True):
                 frame = table.convert(chunk, wanted)
-                columns = [frame[table.names[own]].rename(name) for name, own in found.items()]
-                frame = pl.DataFrame(columns) if columns else frame
+                named = {name: frame[table.names[own]] for name, own in found.items()}
+                frame = pl.DataFrame(named) if named else frame
                 yield from frame.iter_slices(2 * BATCH_ROWS) if frame.height else [frame]
 
     return Batches(frames(), source.total_rows)
@@ -88,18 +88,17 @@ class _Table:
     """A source's columns, matched to a schema and each given a reader."""
 
     def __init__(self, source: Source, options: ReadOptions, schema: Schema | None) -> None:
-        self._source, self._options = source, options
+        self._source = source
         self._known = schema.by_name if schema else {}
         self.names = _schema_spellings(source.names, schema)
         """The name that each of the file's columns is given."""
-        self._text = set(self.find(options.text_columns, "--text-columns: ").values())
-        self._habits = {"."} if source.point else set()
-        self._readers = {name: self._reader(name) for name in source.names}
-
-    def _reader(self, name: str) -> ColumnReader:
-        column = self._known.get(self.names[name])
-        kind = column.kind if column else "text" if name in self._text else None
-        return ColumnReader(self._source, self._options, self._habits, column, kind)
+        texts = set(self.find(options.text_columns, "--text-columns: ").values())
+        habits = {"."} if source.point else set()
+        self._readers = {}
+        for name in source.names:
+            column = self._known.get(self.names[name])
+            kind = column.kind if column else "text" if name in texts else None
+            self._readers[name] = ColumnReader(source, options, habits, column, kind)
 
     def find(self, names: Sequence[str], context: str = "") -> dict[str, str]:
         """The file's own name for each of `names`."""
@@ -119,21 +118,11 @@ class _Table:
         return found
 
     def hints(self, names: Sequence[str]) -> dict[str, pl.DataType | None]:
-        """Lets Polars parse the columns whose first rows are plain numbers."""
-        hints: dict[str, pl.DataType | None] = dict.fromkeys(names, pl.String())
-        if self._source.sample is None or self._options.decimal_mark == ",":
-            return hints
-        frame, lines = self._source.sample
-        for name in names:
-            cells, trial = frame[name], self._reader(name)
-            if cells.cast(pl.Float64, strict=False).count() == cells.count() > 0:
-                trial.habits = set()
-                with suppress(DataError):
-                    values = trial.read(cells, lines)
-                    if values.dtype.is_numeric() and (trial.habits or not trial.spelling):
-                        hints[name] = pl.Float64() if trial.habits else pl.Int64()
-                        self._habits.update(trial.habits)
-        return hints
+        sample = self._source.sample
+        return {
+            name: pl.String() if sample is None else self._readers[name].hint(sample[name])
+            for name in names
+        }
 
     def convert(self, chunk: Chunk, wanted: Wanted) -> pl.DataFrame:
         columns = chunk.frame.to_dict()

@@ -34,7 +34,7 @@ class Source:
     """If so, its text columns are text on purpose."""
     has_layout = False
     """If so, rows can be skipped and columns can lack a name."""
-    sample: Chunk | None = None
+    sample: pl.DataFrame | None = None
     """The first rows of a large text file, from which to draw type hints."""
     point: bool | None = None
     """Whether `.` is surely the decimal mark (True), or the format gives cause for doubt."""
@@ -42,8 +42,3 @@ class Source:
     def chunks(self, wanted: Wanted, *, streaming: bool) -> Iterator[Chunk]:
         """At least one chunk. Only when `streaming` must they be small."""
         raise NotImplementedError
-
-
-def by_name(frame: pl.DataFrame, wanted: Wanted) -> pl.DataFrame:
-    """Selects columns without reading their names as patterns."""
-    return pl.DataFrame([frame[name] for name in wanted])

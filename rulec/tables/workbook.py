@@ -38,7 +38,7 @@ class Workbook(Source):
 
 
 def _read_sheet(data: bytes, choice: str | None) -> pl.DataFrame:
-    """Every cell of the chosen sheet, or else of the first visible one that has a table."""
+    """Every cell of the chosen sheet, or else of the visible one that holds a table."""
     import fastexcel
 
     book = fastexcel.read_excel(data)
@@ -48,11 +48,14 @@ def _read_sheet(data: bytes, choice: str | None) -> pl.DataFrame:
         if choice not in names and choice not in numbered:
             raise DataError(f"--sheet {choice!r} is not one of the sheets: {', '.join(names)}")
         names = [choice if choice in names else numbered[choice]]
-    sheets = (
-        book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in names
-    )
-    tables = (each for each in sheets if each.visible == "visible" and each.height > 1)
-    name = next((each.name for each in tables), names[0])
+    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
+    # Covers and notes are a single row or column.
+    sizes = {
+        each.name: min(each.height, each.width, 2) for each in sheets if each.visible == "visible"
+    }
+    name = max(sizes, key=sizes.__getitem__, default=names[0])
+    if len(tables := [each for each, size in sizes.items() if size == 2]) > 1:
+        raise DataError(f"several sheets hold a table ({', '.join(tables)}); pass --sheet {name!r}")
     texts, exact = (
         book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
         for kind in ("string", "float")

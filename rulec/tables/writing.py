@@ -121,7 +121,7 @@ def _write_excel(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
         sheet.freeze_panes(1, 0)
         spellings = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
         for index, dtype in enumerate(table.dtypes):
-            if spelling := spellings.get(dtype.base_type()):  # type: ignore[arg-type]
+            if spelling := spellings.get(dtype.base_type()):
                 style = book.add_format({"num_format": spelling})
                 sheet.set_column(index, index, len(spelling) + 1, style)
         for index, row in enumerate(chain([table.columns], table.iter_rows())):
