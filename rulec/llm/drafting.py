@@ -69,7 +69,7 @@ def draft_members(
         dropped=tuple(entry for draft in drafts for entry in draft.dropped),
         discarded=tuple(entry for draft in drafts for entry in draft.discarded),
     )
-    members = tuple(draft.rules for draft in drafts if draft.rules)
+    members = tuple(tuple(draft.rules) for draft in drafts if draft.rules)
     if not members:
         caller.forget_replies()
         raise ProviderError(f"{provider.name} gave no usable rule: {_first_reasons(log)}")

@@ -39,6 +39,8 @@ class Provider(ABC):
     """The host that prompts travel to, or None if they stay in this process."""
     concurrency: int = 1
     can_repair: bool = True
+    reads_examples: bool = True
+    """False if the model is never shown the brief's labelled rows."""
     fixed_members: int | None = None
     """Set by a provider that has only so many replies."""
     cache_identity: str | None = None

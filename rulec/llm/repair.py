@@ -3,11 +3,13 @@
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from rulec.grammar.document import Rejected, Rule, read_document
 from rulec.grammar.printer import heading_text, to_text
 from rulec.grammar.schema import Schema
 from rulec.llm.brief import Brief
+from rulec.llm.copying import copies_a_row
 from rulec.llm.log import DiscardedReply, DroppedRule, RepairedRule
 from rulec.llm.prompts import LONGEST_BROKEN_RULE, BrokenRule, repair_prompt
 from rulec.llm.provider import Request, Response
@@ -34,55 +36,43 @@ class _Place:
 class MemberDraft:
     def __init__(self, member: int, brief: Brief, schema: Schema, stand_ins: StandIns) -> None:
         self._member, self._brief, self._schema, self._stand_ins = member, brief, schema, stand_ins
-        self._places: list[_Place] = []
+        self.rules: list[Rule] = []
+        self.repaired: list[RepairedRule] = []
+        self.dropped: list[DroppedRule] = []
         self.discarded: list[DiscardedReply] = []
 
     def write(self, request: Request, ask: Callable[[Request], Response], repairs: int) -> None:
         if (reply := self._whole(ask(request), "")) is None:
             return
-        self._places = [_Place(line, line) for line in self._read(reply, None, self._schema)]
-        if not self._places:
+        places = [_Place(line, line) for line in self._read(reply, None, self._schema)]
+        if not places:
             self._discard("the reply holds no rules")
         for attempt in range(1, repairs + 1):
-            if not (broken := [place for place in self._places if self._repairable(place)]):
-                return
+            if not (broken := [place for place in places if self._repairable(place)]):
+                break
             broken = broken[:_MOST_REPAIRS]
             prompt = repair_prompt(self._brief, [self._as_shown(p) for p in broken], attempt)
             if answer := self._whole(ask(Request(prompt, self._member)), "in repair, "):
                 self._take_repairs(answer, broken)
+        for place in places:
+            self._conclude(place)
 
-    @property
-    def rules(self) -> tuple[Rule, ...]:
-        return tuple(place.latest for place in self._places if isinstance(place.latest, Rule))
-
-    @property
-    def repaired(self) -> list[RepairedRule]:
-        return [
-            RepairedRule(
-                member=self._member,
-                label=place.first.label,
-                text=_recorded(place.first.text),
-                reason=_reason(place.first),
-                replacement=_recorded(to_text(place.latest.condition)),
-            )
-            for place in self._places
-            if isinstance(place.first, Rejected)
-            and isinstance(place.latest, Rule)
-            and place.first.label is not None
-        ]
-
-    @property
-    def dropped(self) -> list[DroppedRule]:
-        return [
-            DroppedRule(
-                member=self._member,
-                label=place.first.label,
-                text=_recorded(place.first.text),
-                reason=_reason(place.first),
-            )
-            for place in self._places
-            if isinstance(place.first, Rejected) and isinstance(place.latest, Rejected)
-        ]
+    def _conclude(self, place: _Place) -> None:
+        first, latest = place.first, place.latest
+        about: dict[str, Any] = {
+            "member": self._member,
+            "label": first.label,
+            "text": _recorded(first.text),
+        }
+        if isinstance(latest, Rule) and copies_a_row(latest.condition, self._brief):
+            self.dropped.append(DroppedRule(**about, reason="it copies an example row"))
+        elif isinstance(latest, Rule):
+            self.rules.append(latest)
+            if isinstance(first, Rejected):
+                new = _recorded(to_text(latest.condition))
+                self.repaired.append(RepairedRule(**about, reason=_reason(first), replacement=new))
+        elif isinstance(first, Rejected):
+            self.dropped.append(DroppedRule(**about, reason=_reason(first)))
 
     def _whole(self, response: Response, stage: str) -> str | None:
         if response.fault is not None:

@@ -15,6 +15,7 @@ from rulec.llm.openai_provider import OpenAIProvider
 from rulec.llm.provider import Provider
 
 APIS = ("anthropic", "responses", "chat")
+PATIENCE = 120
 KEY = "sk-test-0123456789"
 CLEAN = 'Class "no":\n- `Age` < 40\n\nClass "yes":\n- `Age` > 50 (strength 4)\n- `Glucose` > 125\n'
 SCHEMA = Schema(
@@ -110,6 +111,25 @@ class Service:
         if isinstance(step, Says):
             return httpx2.Response(200, json=step.body(request.url.path))
         return httpx2.Response(step.status_code, headers=step.headers, content=step.content)
+
+
+class Stalling:
+    """Answers so many prompts, then holds the rest until it is released."""
+
+    def __init__(self, reply, answers):
+        self._reply, self._answers = reply, threading.Semaphore(answers)
+        self._stalled, self._released = threading.Semaphore(0), threading.Event()
+        self.release = self._released.set
+
+    def reply(self, prompt):
+        if not self._answers.acquire(blocking=False):
+            self._stalled.release()
+            self._released.wait()
+        return self._reply(prompt)
+
+    def wait_until_stalled(self, workers):
+        """By then each worker has stored every reply that it got."""
+        assert all(self._stalled.acquire(timeout=PATIENCE) for _ in range(workers))
 
 
 def prompt_of(body):

@@ -12,9 +12,8 @@ from rulec.errors import ProviderError
 from rulec.llm.drafting import draft_members
 from rulec.llm.provider import TRUNCATED, Provider, Response
 from rulec.llm.registry import resolve_provider
-from tests.llm.mocks import CLEAN, SCHEMA, Scripted, briefs, loopback
+from tests.llm.mocks import CLEAN, PATIENCE, SCHEMA, Scripted, Stalling, briefs, loopback
 
-PATIENCE = 120
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and file modes")
 
 
@@ -142,25 +141,16 @@ def test_ctrl_c_waits_for_no_call_and_keeps_the_finished_ones():
         "from tests.llm.mocks import SCHEMA, briefs\n"
         "draft_members(resolve_provider('openai:m', base_url=sys.argv[1]), briefs(20), SCHEMA)"
     )
-    answered = threading.Semaphore(6)
-    stalled, released = threading.Semaphore(0), threading.Event()
-
-    def reply(prompt):
-        if not answered.acquire(blocking=False):
-            stalled.release()
-            released.wait()
-        return CLEAN
-
-    with loopback(reply) as url:
+    server = Stalling(lambda prompt: CLEAN, answers=6)
+    with loopback(server.reply) as url:
         command = [sys.executable, "-c", code, url]
         child = subprocess.Popen(command, cwd=Path(__file__).parents[2], stderr=subprocess.DEVNULL)
         try:
-            # Once all ten workers are stalled, each has stored the replies that it got.
-            assert all(stalled.acquire(timeout=PATIENCE) for _ in range(10))
+            server.wait_until_stalled(10)
             child.send_signal(signal.SIGINT)
             assert child.wait(PATIENCE) != 0
         finally:
             child.kill()
-            released.set()
+            server.release()
         log = draft(resolve_provider("openai:m", base_url=url)).log
     assert (log.cached_calls, log.calls) == (6, 14)

@@ -142,6 +142,14 @@ def test_a_copied_row_does_not_reach_the_log():
     assert "187" not in log.model_dump_json()
 
 
+def test_a_well_formed_copy_of_a_row_is_no_rule():
+    row = '- `Age` = 61 and `Glucose` = 187 and `Job` = "nurse"\n'
+    drafts = draft(Scripted(CLEAN + row + row.replace("61", "62")))
+    assert len(drafts.members[0]) == 4
+    assert [rule.reason for rule in drafts.log.dropped] == ["it copies an example row"]
+    assert "nurse" not in drafts.log.model_dump_json()
+
+
 def test_rules_can_name_what_the_prompt_had_to_cut():
     long = "How far do you agree with this statement? " * 5
     columns = [Column(name=long + end, kind="category", categories=(long, "b")) for end in "\n2"]
