@@ -1,0 +1,122 @@
+"""Blocks of features for text: its characters, its meaning, its shape and its frequency."""
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+from sklearn.decomposition import PCA
+
+from rulec.encoders.blocks import Measures, Scaler
+from rulec.encoders.embedding import Embedder, embed_with
+from rulec.encoders.sketch import Sizes, minhash
+from rulec.encoders.values import (
+    Features,
+    factorize,
+    look_up,
+    per_string,
+    row_digests,
+    sample_strings,
+)
+
+NGRAM_SIZES = (2, 4)
+_PCA_ROWS = 20_000
+# Below this variance a component of unit vectors is rounding error.
+_NOISE_VARIANCE = 1e-10
+
+
+class MinHash:
+    def __init__(self, column: pl.Series, n_components: int, sizes: Sizes = NGRAM_SIZES) -> None:
+        self.names = [f"{column.name}_minhash_{index}" for index in range(n_components)]
+        self._sizes = sizes
+
+    def __call__(self, column: pl.Series) -> Features:
+        width = len(self.names)
+        return per_string(column, width, lambda strings: minhash(strings, width, self._sizes))
+
+
+class WholeEmbedding:
+    def __init__(self, column: pl.Series, embedder: Embedder) -> None:
+        width = embed_with(embedder, ["width"]).shape[1]
+        self.names = _embedding_names(column, width)
+        self._embedder = embedder
+
+    def __call__(self, column: pl.Series) -> Features:
+        return per_string(column, len(self.names), lambda s: embed_with(self._embedder, s))
+
+
+class ReducedEmbedding:
+    """Principal components of the training rows. Those that the rows do not span are zero."""
+
+    def __init__(self, column: pl.Series, embedder: Embedder, n_components: int) -> None:
+        self.names = _embedding_names(column, n_components)
+        self._embedder = embedder
+        self._axes = np.zeros((0, 0))
+        strings, places = factorize(sample_strings(column, _PCA_ROWS))
+        if len(strings) > 1:
+            vectors = embed_with(embedder, strings)[places].astype(np.float64)
+            rank = min(n_components, len(strings) - 1, vectors.shape[1])
+            with np.errstate(invalid="ignore"):  # All the vectors may be equal.
+                pca = PCA(rank, random_state=0).fit(vectors)
+            self._mean = pca.mean_
+            self._axes = pca.components_[pca.explained_variance_ > _NOISE_VARIANCE]
+
+    def __call__(self, column: pl.Series) -> Features:
+        return per_string(column, len(self.names), self._project)
+
+    def _project(self, strings: list[str]) -> Features:
+        features = np.zeros((len(strings), len(self.names)), np.float32)
+        if len(self._axes):
+            centred = embed_with(self._embedder, strings) - self._mean
+            features[:, : len(self._axes)] = centred @ self._axes.T
+        return features
+
+
+def embedding_block(
+    column: pl.Series, embedder: Embedder, n_components: int | None
+) -> WholeEmbedding | ReducedEmbedding:
+    if n_components is None:
+        return WholeEmbedding(column, embedder)
+    return ReducedEmbedding(column, embedder, n_components)
+
+
+def _embedding_names(column: pl.Series, width: int) -> list[str]:
+    return [f"{column.name}_embedding_{index}" for index in range(width)]
+
+
+class Shape(Measures):
+    """What n-grams and embeddings both lose: how long the text is, and what it is made of."""
+
+    def expressions(self) -> dict[str, pl.Expr]:
+        text = pl.first().str
+        length, words = text.len_chars(), text.count_matches(r"\w+")
+        return {
+            "_length": length.log1p(),
+            "_word_length": (length / words.clip(1)).log1p(),
+            "_digits": text.count_matches(r"\d") / length,
+            "_capitals": text.count_matches(r"\p{Lu}") / length,
+            "_punctuation": text.count_matches(r"[^\w\s]") / length,
+            "_number": text.extract(r"([0-9]{1,15}(?:\.[0-9]+)?)").cast(pl.Float64).log1p(),
+        }
+
+
+class Frequency:
+    """How many other training rows hold the same string.
+
+    A training row does not count itself. If it did, a string that occurs once would mean one thing
+    in training and another in new rows.
+    """
+
+    def __init__(self, column: pl.Series) -> None:
+        self.names = [f"{column.name}_frequency"]
+        self._values, self._counts = np.unique(
+            row_digests([column], len(column)), return_counts=True
+        )
+        self._scaler = Scaler(self._others(column, np.ones(len(column), bool)))
+
+    def __call__(self, column: pl.Series, in_training: NDArray[np.bool_]) -> Features:
+        return self._scaler(self._others(column, in_training))
+
+    def _others(self, column: pl.Series, in_training: NDArray[np.bool_]) -> NDArray[np.float64]:
+        found, places = look_up(self._values, row_digests([column], len(column)))
+        counts = np.zeros((len(column), 1))
+        counts[found, 0] = self._counts[places] - in_training[found]
+        return np.log1p(counts)
