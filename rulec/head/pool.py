@@ -5,9 +5,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-# A few imaginary rows on which rules are independent coin flips keep a small pool from
+# Imaginary rows on which rules are independent coin flips keep a small pool from
 # making different rules look alike.
-_IMAGINARY_ROWS = 4
+_IMAGINARY_ROWS = 2
 
 
 class Pool:

@@ -13,12 +13,13 @@ from rulec.head.prior import Covariance, Prior
 
 _OFFSET_VARIANCE = 32.0
 # The stated size of a component counts for this many observed effects.
-_SIZE_CONFIDENCE = 3.0
+_SIZE_CONFIDENCE = 2.0
 _SIZE_ROUNDS = 10
 # Sizes are learnt on a balanced sample, because their cost is cubic in rows times classes.
 _SIZE_LOGITS = 384
 _SIZE_CELLS = 2**24
-_SEEN = 0.0
+# The LLM wrote its rules with some labels in view, so the first few are partly counted already.
+_SEEN = 4.0
 _MOST_STEPS = 400
 _TOLERANCE = 1e-6
 

@@ -14,7 +14,7 @@ from torch import Tensor
 
 from rulec.head.pool import Pool, centre
 
-_MEAN_SIZE = 1.5
+_MEAN_SIZE = 1.4
 _SIZES = {"scale": 0.5, "member": 0.3, "column": 0.6, "trend": 0.8, "rule": 0.5}
 _USUAL_STRENGTH = 3.0
 _RARITY_POWER = 0.4
