@@ -27,7 +27,9 @@ def enlarge(table: pl.DataFrame, rows: int) -> Iterator[pl.DataFrame]:
     random = np.random.default_rng(0)
     for start in range(0, rows, CHUNK_ROWS):
         size = min(CHUNK_ROWS, rows - start)
-        yield pl.DataFrame(cells.gather(random.integers(len(cells), size=size)) for cells in table)
+        yield pl.DataFrame(
+            [cells.gather(random.integers(len(cells), size=size)) for cells in table]
+        )
 
 
 def best_times(*jobs: Callable[[], object]) -> list[tuple[float, ...]]:

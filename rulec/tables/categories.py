@@ -1,13 +1,9 @@
 """Text cells: trimming them, and merging spellings of one category."""
 
-import re
-
 import polars as pl
 
 from rulec.grammar.schema import Column
 from rulec.grammar.spelling import fold
-
-_WHOLE_WITH_DECIMALS = re.compile(r"^(-?\d+)[.,]0+$")
 
 
 def trim(cells: pl.Series) -> pl.Series:
@@ -31,10 +27,9 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def respell(cells: pl.Series, column: Column) -> pl.Series:
     """Gives each value that spells exactly one known category that category's spelling."""
-    known = column.vocabulary
     spellings = {}
     for value in cells.filter(~cells.is_in(column.categories)).unique():
-        found = known.lookup(value) or known.lookup(_WHOLE_WITH_DECIMALS.sub(r"\1", value))
+        found = column.vocabulary.lookup(value) or column.same_number(value)
         if len(found) == 1:
             spellings[value] = found[0]
     return cells.replace(spellings) if spellings else cells

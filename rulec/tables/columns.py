@@ -130,8 +130,13 @@ class ColumnReader:
                 return None
             is_comma = (self.spelling or mark) == ","
             self._refuse(cells, values, "a number" + " with a decimal comma" * is_comma)
-        is_fraction = self.unit == "%" and self.column and self.column.scale == "fraction"
-        return numbers.hundredths(values) if is_fraction else values
+        expects_fractions = self.column is not None and self.column.scale == "fraction"
+        if self.unit == "%" and expects_fractions and (values > 1).any():
+            raise DataError(
+                f"{self._cite(cells, values > 1)} is a percentage, but the schema has fractions "
+                "such as 0.25 in this column; save it that way"
+            )
+        return values
 
     def _written_numbers(self, cells: pl.Series, mark: str | None) -> pl.Series:
         self.unit = self.unit or numbers.unit_of(cells)

@@ -27,6 +27,9 @@ def parse_days(cells: pl.Series, spelling: str) -> pl.Series:
     if "%H" not in spelling and "%I" not in spelling and _has_times(cells):
         cells = cells.str.replace(_TIME, "")
     days = cells.str.to_date(spelling, strict=False)
+    if "%y" in spelling:
+        # As in a spreadsheet, 55 is 1955; Polars would make it 2055.
+        days = days.zip_with(days.dt.year() < 2050, days.dt.offset_by("-100y"))
     # %Y also accepts the 24 of 1/2/24, as the year 24.
     early = (days < _EARLIEST).fill_null(False)
     return days.set(early, None) if early.any() else days

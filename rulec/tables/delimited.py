@@ -70,7 +70,7 @@ class Delimited(Source):
                 line += block.count_lines()
             if block.is_last:
                 refuse_totals(chunk, self._options, self.unit)
-            columns = (_as_hinted(chunk.frame[name], hint, block) for name, hint in wanted.items())
+            columns = [_as_hinted(chunk.frame[name], hint, block) for name, hint in wanted.items()]
             yield Chunk(pl.DataFrame(columns), chunk.lines)
 
     def _parse_clean(self, block: Block, line: int, wanted: Wanted) -> Chunk | None:
@@ -139,8 +139,10 @@ class Delimited(Source):
             rows.append(cells if len(cells) == width else [*cells, *[""] * width][:width])
         columns = zip(*rows, strict=True) if rows else [()] * width
         frame = pl.DataFrame(
-            pl.Series(name, cells, pl.String).replace("", None)
-            for name, cells in zip(self.names, columns, strict=True)
+            [
+                pl.Series(name, cells, pl.String).replace("", None)
+                for name, cells in zip(self.names, columns, strict=True)
+            ]
         )
         chunk = Chunk(frame, pl.Series(starts, dtype=pl.Int64))
         if misfits:
@@ -151,6 +153,11 @@ class Delimited(Source):
         return chunk
 
     def _refuse_misfit(self, line: int, fields: int) -> None:
+        if len(self.names) == 1:
+            raise DataError(
+                f"line {line} has {fields} fields below a header of one. Pass --header with the "
+                "line that names the columns, or --separator tab if there is only one"
+            )
         cause = "lost" if fields < len(self.names) else "left unquoted in a value"
         raise DataError(
             f"line {line} has {fields} field{'s' * (fields != 1)} where the header has "

@@ -6,48 +6,21 @@ import re
 import shutil
 import sys
 import tempfile
-from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO
 
 import polars as pl
-from pydantic_core import from_json
 
-from rulec.errors import DataError
 from rulec.files import STANDARD_STREAM, PathLike, detect_encoding
-from rulec.tables.categories import trim
 from rulec.tables.delimited import Delimited
 from rulec.tables.options import ReadOptions
-from rulec.tables.source import BATCH_ROWS, Chunk, Source, Wanted
+from rulec.tables.scanned import Parquet, Scanned, open_folder, open_json_lines
+from rulec.tables.source import Source
 from rulec.tables.workbook import Workbook
 
 _WINDOW_BYTES = 256 << 10
 _BARE_RETURN = re.compile(rb"\r[^\n]")
-
-
-class Scanned(Source):
-    """A format that Polars reads by itself."""
-
-    def __init__(self, scan: pl.LazyFrame, *, is_json: bool = False) -> None:
-        self._scan = scan
-        self.names = scan.collect_schema().names()
-        self.stores_types = not is_json
-        if not is_json:
-            self.total_rows = scan.select(pl.len()).collect().item()
-
-    def chunks(self, wanted: Wanted, *, streaming: bool) -> Iterator[Chunk]:
-        scan = self._scan.select(pl.selectors.by_name(wanted))
-        first = 1
-        for frame in scan.collect_batches(chunk_size=BATCH_ROWS) if streaming else [scan.collect()]:
-            if not self.stores_types:
-                texts = [each for each in frame if each.dtype == pl.String and wanted[each.name]]
-                frame = frame.with_columns(map(trim, texts))
-            if frame.height:
-                yield Chunk.counted_from(first, frame)
-            first += frame.height
-        if first == 1:
-            yield Chunk.counted_from(first, pl.DataFrame(schema=scan.collect_schema()))
 
 
 def open_source(path: PathLike, options: ReadOptions, stack: ExitStack) -> Source:
@@ -55,7 +28,7 @@ def open_source(path: PathLike, options: ReadOptions, stack: ExitStack) -> Sourc
     # An absolute path, so that Polars never takes a name for a URL.
     location = Path(path).absolute()
     if path != STANDARD_STREAM and location.is_dir():
-        return _open_folder(location)
+        return open_folder(location)
     file = sys.stdin.buffer if path == STANDARD_STREAM else stack.enter_context(location.open("rb"))
     if path == STANDARD_STREAM or not location.is_file():
         file = _spool(file, stack)
@@ -63,7 +36,7 @@ def open_source(path: PathLike, options: ReadOptions, stack: ExitStack) -> Sourc
         file = _spool(gzip.GzipFile(fileobj=file, mode="rb"), stack)
     opening = _opening(file)
     if opening.startswith(b"PAR1\x15"):
-        return Scanned(pl.scan_parquet(file.name, glob=False, hive_partitioning=False))
+        return Parquet([Path(file.name)])
     if opening.startswith(b"ARROW1\0"):
         return Scanned(pl.scan_ipc(file.name, glob=False, hive_partitioning=False))
     if opening.startswith(b"\xff\xff\xff\xff"):
@@ -75,38 +48,8 @@ def open_source(path: PathLike, options: ReadOptions, stack: ExitStack) -> Sourc
     if opening.startswith(b'[{"'):
         return Scanned(pl.read_json(file.read(), infer_schema_length=None).lazy(), is_json=True)
     if opening.startswith(b'{"') or location.suffix.lower() in (".jsonl", ".ndjson"):
-        return _open_json_lines(file)
+        return open_json_lines(file)
     return Delimited(file, options)
-
-
-def _open_json_lines(file: IO[bytes]) -> Source:
-    try:
-        return Scanned(pl.scan_ndjson(file, infer_schema_length=None), is_json=True)
-    except pl.exceptions.PolarsError:
-        # Polars does not say which line it could not parse.
-        file.seek(0)
-        for number, line in enumerate(file, start=1):
-            try:
-                dict(from_json(line, allow_inf_nan=False) if line.strip() else {})
-            except (TypeError, ValueError):
-                shown = line.decode().strip()[:80]
-                raise DataError(f"line {number} is not a valid JSON object: {shown}") from None
-        raise
-
-
-def _open_folder(folder: Path) -> Source:
-    # Spark and its kin leave files such as _SUCCESS and .part-0.crc beside the data.
-    files = [
-        file
-        for file in sorted(folder.rglob("*"))
-        if file.suffix.lower() in (".parquet", ".pq")
-        and file.is_file()
-        and not any(part[0] in "._" and "=" not in part for part in file.relative_to(folder).parts)
-    ]
-    if not files:
-        raise DataError("the folder holds no .parquet files")
-    is_partitioned = "=" in str(files[0].parent.relative_to(folder))
-    return Scanned(pl.scan_parquet(files, glob=False, hive_partitioning=is_partitioned))
 
 
 def _opening(file: IO[bytes]) -> bytes:
@@ -138,7 +81,7 @@ def _as_utf8(file: IO[bytes], encoding: str | None, stack: ExitStack) -> IO[byte
             while window and window.isascii():
                 window = file.read(_WINDOW_BYTES)
             window += file.readline(_WINDOW_BYTES)
-        encoding = detect_encoding(window or head[:100], "the file")
+        encoding = detect_encoding(window, "the file")
         if encoding in ("ascii", "utf-8") and not _BARE_RETURN.search(head):
             file.seek(0)
             return file

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
+from statistics import mode, multimode
 from typing import NamedTuple
 
 import polars as pl
@@ -65,7 +66,7 @@ def find_layout(top: Sequence[Row], options: ReadOptions, unit: str) -> Layout:
 
 def _from_first_full_row(rows: list[Row]) -> tuple[bool, list[Row]]:
     """Passes over titles, which fill fewer cells than a header does."""
-    width = Counter(len(row.cells) for row in rows).most_common(1)[0][0]
+    width = max(multimode(len(row.cells) for row in rows))
     fullest = min(width, max(row.filled for row in rows))
     for index, row in enumerate(rows):
         # An exported index column has no name.
@@ -77,7 +78,7 @@ def _from_first_full_row(rows: list[Row]) -> tuple[bool, list[Row]]:
 
 def _width(first: Row, below: Sequence[Row]) -> int:
     """The header's width, or the data's if they differ only by empty cells at the end."""
-    usual = Counter(len(row.cells) for row in below or [first]).most_common(1)[0][0]
+    usual = mode(len(row.cells) for row in below or [first])
     shorter = min(usual, len(first.cells))
     is_padding = not any(any(row.cells[shorter:]) for row in (first, *below))
     return usual if is_padding else len(first.cells)

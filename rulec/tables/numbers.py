@@ -113,8 +113,3 @@ def are_codes(cells: pl.Series) -> bool:
     long = cells.filter(cells.str.len_bytes() >= 19)
     overflows = long.cast(pl.Int64, strict=False).has_nulls()
     return overflows and cells.str.contains(r"^[0-9]+$").all()
-
-
-def hundredths(values: pl.Series) -> pl.Series:
-    # Through text, because Polars divides by multiplying, which makes 35% more than 0.35.
-    return (values.cast(pl.String) + "e-2").cast(pl.Float64, strict=False).fill_null(values / 100)

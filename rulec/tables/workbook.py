@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import polars as pl
 
 from rulec.errors import DataError
-from rulec.tables.categories import blank, trim
+from rulec.tables.categories import as_text, trim
 from rulec.tables.layout import TOP_ROWS, Row, data_rows, find_layout, refuse_totals
 from rulec.tables.options import ReadOptions
 from rulec.tables.source import Chunk, Source, Wanted
@@ -19,7 +19,7 @@ class Workbook(Source):
         import fastexcel
 
         try:
-            grid = _read_sheet(data, options.sheet)
+            grid = _read_sheet(data, options)
         except fastexcel.FastExcelError as error:
             raise DataError(f"not a readable workbook: {str(error).splitlines()[0]}") from None
         top = grid.head(TOP_ROWS + (options.header or 0)).fill_null("").rows()
@@ -37,12 +37,12 @@ class Workbook(Source):
         yield Chunk(pl.DataFrame(columns), lines)
 
 
-def _read_sheet(data: bytes, choice: str | None) -> pl.DataFrame:
+def _read_sheet(data: bytes, options: ReadOptions) -> pl.DataFrame:
     """Every cell of the chosen sheet, or else of the visible one that holds a table."""
     import fastexcel
 
     book = fastexcel.read_excel(data)
-    names = book.sheet_names
+    names, choice = book.sheet_names, options.sheet
     if choice is not None:
         numbered = {str(number): name for number, name in enumerate(names, start=1)}
         if choice not in names and choice not in numbered:
@@ -56,13 +56,18 @@ def _read_sheet(data: bytes, choice: str | None) -> pl.DataFrame:
     name = max(sizes, key=sizes.__getitem__, default=names[0])
     if len(tables := [each for each, size in sizes.items() if size == 2]) > 1:
         raise DataError(f"several sheets hold a table ({', '.join(tables)}); pass --sheet {name!r}")
-    texts, exact = (
+    texts, numbers, truths = (
         book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()
-        for kind in ("string", "float")
+        for kind in ("string", "float", "boolean")
     )
-    # As text, fastexcel rounds numbers to nine decimal places.
-    rounded = (
-        blank(number, number == text.cast(pl.Float64, strict=False).fill_null(number))
-        for text, number in zip(texts, exact, strict=True)
+    mark = options.decimal_mark or "."
+    return pl.DataFrame(
+        [_spell(*views, mark) for views in zip(texts, numbers, truths, strict=True)]
     )
-    return pl.DataFrame(each.cast(pl.String).fill_null(texts[each.name]) for each in rounded)
+
+
+def _spell(texts: pl.Series, numbers: pl.Series, truths: pl.Series, mark: str) -> pl.Series:
+    """Writes number cells in full; as text, fastexcel rounds them to nine decimal places."""
+    # Only number and Boolean cells can be read as Booleans.
+    is_number = truths.is_not_null() & texts.cast(pl.Float64, strict=False).is_not_null()
+    return as_text(numbers).str.replace(".", mark, literal=True).zip_with(is_number, texts)

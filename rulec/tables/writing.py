@@ -67,7 +67,7 @@ def _write_delimited(frames: Iterator[pl.DataFrame], file: IO[bytes], separator:
             names = _defuse(pl.Series(frame.columns, dtype=pl.String))
             header = names.to_frame().transpose()
             file.write(header.write_csv(include_header=False, separator=separator).encode())
-        safe = pl.DataFrame(_defuse(cells) for cells in frame)
+        safe = pl.DataFrame([_defuse(cells) for cells in frame])
         safe.write_csv(file, include_header=False, separator=separator)
 
 
@@ -112,7 +112,7 @@ def _write_excel(frames: Iterator[pl.DataFrame], file: IO[bytes]) -> None:
                 f"a sheet holds {_EXCEL_ROWS:,} rows of {_EXCEL_COLUMNS:,} columns; "
                 "write CSV or Parquet instead"
             )
-    table = pl.DataFrame(map(_fit_for_excel, pl.concat(held, how="vertical_relaxed")))
+    table = pl.DataFrame([_fit_for_excel(each) for each in pl.concat(held, how="vertical_relaxed")])
     settings = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
     with xlsxwriter.Workbook(file, settings) as book:
         sheet = book.add_worksheet()

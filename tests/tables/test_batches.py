@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from rulec.errors import DataError
 from rulec.grammar.schema import Column, Schema
-from rulec.tables import ReadOptions, formats, read_batches, read_table, write_table
+from rulec.tables import ReadOptions, formats, read_batches, read_table, scanned, write_table
 
 pytestmark = pytest.mark.usefixtures("small_blocks")
 
@@ -92,7 +92,7 @@ def test_any_quoted_text_survives_the_cuts_between_blocks(save, notes):
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "arrow", "xlsx"])
 def test_columns_sizes_and_empty_tables(tmp_path, monkeypatch, suffix):
-    monkeypatch.setattr(formats, "BATCH_ROWS", 10)
+    monkeypatch.setattr(scanned, "BATCH_ROWS", 10)
     table = pl.DataFrame({"id": [f"r{n}" for n in range(95)], "Count": range(95), "x": 0.5})
     write_table(table, path := tmp_path / f"table.{suffix}")
     batches = read_batches(path, ReadOptions(), SCHEMA, ["count"], ["id"])
@@ -105,3 +105,22 @@ def test_columns_sizes_and_empty_tables(tmp_path, monkeypatch, suffix):
         read_batches(path, ReadOptions(), SCHEMA, ["count", "rate", "grade"])
     write_table(table.clear(), path)
     assert [each.shape for each in read_batches(path, ReadOptions(), SCHEMA, ["count"])] == [(0, 1)]
+
+
+@pytest.mark.parametrize("columns", [["year", "n", "level", "when", "a.b"], ["year"]])
+def test_a_partitioned_folder_streams_as_it_reads(tmp_path, columns):
+    table = pl.DataFrame(
+        {
+            "n": pl.Series([0.1, None, 3], dtype=pl.Float32),
+            "level": pl.Series(["x", "y", None], dtype=pl.Enum(["y", "x"])),
+            "when": pl.Series([1, 2, 3], dtype=pl.Datetime("ms", "UTC")),
+            "a.b": True,
+        }
+    )
+    for year in ("2023", "2024", "__HIVE_DEFAULT_PARTITION__"):
+        (tmp_path / f"year={year}").mkdir()
+        table.write_parquet(tmp_path / f"year={year}" / "part.parquet")
+        table.clear().write_parquet(tmp_path / f"year={year}" / "void.parquet")
+    whole = read_table(tmp_path)
+    assert whole["year"].to_list() == [*[2023] * 3, *[2024] * 3, *[None] * 3]
+    assert streamed(tmp_path, columns).equals(whole.select(columns))

@@ -34,8 +34,10 @@ def column(read):
         (["25%", "7.5%"], [25, 7.5]),
         (["TRUE", "false", "?"], [True, False, None]),
         (["2024-01-31", "n/a", "2024-02-03"], [DAYS[0], None, DAYS[1]]),
+        (["13/02/55"], [date(1955, 2, 13)]),
         (["31/01/2024", "03/02/2024"], DAYS),
         (["1/31/24", "2/3/24"], DAYS),
+        (["13/02/55"], [date(1955, 2, 13)]),
         (["31.01.2024", "3.2.2024"], DAYS),
         (["31 Jan 2024", "3 February 2024"], DAYS),
         (["Jan 31, 2024", "Feb 3, 2024"], DAYS),
@@ -107,7 +109,7 @@ def test_another_column_can_settle_an_ambiguity(read):
         (["?", "none"], {"kind": "category", "missing": ("?",)}, [None, "none"]),
         (["Yes", "0"], {"kind": "boolean"}, [True, False]),
         (["20240131"], {"kind": "date"}, DAYS[:1]),
-        (["35%"], {"kind": "number", "scale": "fraction"}, [0.35]),
+        (["0.5%"], {"kind": "number", "scale": "fraction"}, [0.5]),
         (
             ["VERY  HIGH", "qr", "Qr", "new"],
             {"kind": "category", "categories": ("very high", "QR", "Qr")},
@@ -122,6 +124,8 @@ def test_a_schema_decides(column, cells, described, values):
 def test_a_schema_refuses_what_does_not_fit(column):
     with pytest.raises(DataError, match="'5more' is not a number"):
         column(["2", "5more"], {"kind": "number"})
+    with pytest.raises(DataError, match="'35%' is a percentage"):
+        column(["35%"], {"kind": "number", "scale": "fraction"})
     with pytest.raises(DataError, match="--date-format excel"):
         column(["45322"], {"kind": "date"})
     assert column(["45322"], {"kind": "date"}, date_format="excel") == DAYS[:1]

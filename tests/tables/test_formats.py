@@ -102,3 +102,16 @@ def test_reading_csv_imports_nothing_heavy(save):
     )
     command = [sys.executable, "-c", script, save("a,b,c\n1,x,2024-01-02\n2.5,y,?\n")]
     assert subprocess.check_output(command, text=True).strip() == "set()"
+
+
+@pytest.mark.parametrize("suffix", ["csv", "xlsx"])
+def test_more_than_a_thousand_columns(tmp_path, suffix):
+    table = pl.DataFrame({f"c{n}": [n + 0.5] for n in range(1001)})
+    write_table(table, path := tmp_path / f"wide.{suffix}")
+    assert read_table(path).equals(table)
+
+
+def test_a_decimal_mark_applies_to_text_cells_only(tmp_path):
+    rows = [["id", "sum"], ["a", 1.234], ["b", "1.234"], ["c", "0,5"]]
+    table = read_table(workbook(tmp_path / "table.xlsx", Data=rows), ReadOptions(decimal=","))
+    assert table["sum"].to_list() == [1.234, 1234, 0.5]
