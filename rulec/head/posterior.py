@@ -1,7 +1,5 @@
 """From the prior and the labels to the most probable weights of one softmax over all rules."""
 
-from collections.abc import Sequence
-
 import numpy as np
 import torch
 from scipy.linalg import helmert
@@ -40,7 +38,7 @@ def fit_posterior(prior: Prior, labelled: Labelled, pool: Pool, seed: int) -> tu
 
     def covariance(weights: Tensor) -> Tensor:
         total = torch.zeros_like(weights)
-        for component, variance in zip(prior.components, variances, strict=True):
+        for component, variance in zip(prior.components, variances.tolist(), strict=True):
             total.add_(component.covariance(weights), alpha=variance)
         return total
 
@@ -49,7 +47,7 @@ def fit_posterior(prior: Prior, labelled: Labelled, pool: Pool, seed: int) -> tu
 
 def _learn_variances(
     prior: Prior, features: Tensor, targets: Tensor, row_weights: Tensor
-) -> Sequence[float]:
+) -> Tensor:
     """How far the labels say each component really strays, by MacKay's evidence updates.
 
     Each round takes a Newton step on the rows' logits, then resizes the components under the
@@ -83,7 +81,7 @@ def _learn_variances(
         strayed = (variances**2 * (kernels @ duals @ duals)).clamp(min=0)
         observed = (variances * (kernels.flatten(1) @ precision.flatten())).clamp(min=0)
         variances = (_SIZE_CONFIDENCE * stated + strayed) / (_SIZE_CONFIDENCE + observed)
-    return variances.tolist()
+    return variances
 
 
 def _mode(

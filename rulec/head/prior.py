@@ -121,7 +121,7 @@ def _member_weights(
     blurred = (kinship.blur @ tables.reshape(len(tables), -1)).reshape(tables.shape)
     members = centre(torch.tensor(blurred).float().transpose(0, 1).contiguous())
     variance = np.mean([pool.variance(member, member.any(1)) for member in members])
-    return members / (float(variance) + _TINY) ** 0.5
+    return members.div_((float(variance) + _TINY) ** 0.5)
 
 
 def _agreement(weights: Tensor, groups: tuple[Tensor, ...], pool: Pool) -> Tensor:

@@ -187,7 +187,8 @@ def test_members_for_the_wrong_class_lose_their_influence(add_rules):
     )
     assert none < 0.3
     assert some > 0.6
-    assert many > 0.78
+    alone = train(members[:1], evidence(range(256)), Training(add_rules=add_rules))
+    assert many > auc(alone) - 0.01
 
 
 def test_three_classes():
