@@ -32,6 +32,19 @@ def to_polars(table: Table, columns: Collection[str] | None = None) -> pl.DataFr
     )
 
 
+def by_position(table: Table, names: Collection[str], reader: str) -> Table:
+    """A frame as it is; an array with its columns named as they were in the fit."""
+    if isinstance(table, pl.DataFrame | pl.LazyFrame) or is_pandas(table):
+        return table
+    frame = to_polars(table)
+    if frame.width != len(names):
+        raise DataError(
+            f"X has {frame.width} features, but {reader} is expecting {len(names)} features as input"
+        )
+    frame.columns = list(names)
+    return frame
+
+
 def to_series(values: Any) -> pl.Series:
     """One column. Python objects of mixed types become numbers if all are, and text if not."""
     import numpy as np

@@ -11,7 +11,7 @@ import polars as pl
 from rulec.errors import DataError
 from rulec.grammar.schema import Column, Schema
 
-_TARGET_TYPES = {
+TARGET_TYPES = {
     "number": "Float64",
     "category": "String",
     "text": "String",
@@ -43,7 +43,7 @@ def conform_series(series: pl.Series, column: Column) -> pl.Series:
         if column.kind == "number" and (dtype.is_integer() or dtype == pl.Float64):
             if dtype.is_integer() or not series.is_nan().any():
                 return series.cast(pl.Float64)
-        elif dtype == getattr(pl, _TARGET_TYPES[column.kind]) and not column.code_spellings:
+        elif dtype == getattr(pl, TARGET_TYPES[column.kind]) and not column.code_spellings:
             return series
     try:
         return (
@@ -54,7 +54,7 @@ def conform_series(series: pl.Series, column: Column) -> pl.Series:
         )
     except pl.exceptions.PolarsError:
         lenient = convert(pl.col("value"), dtype, column, strict=False)
-        present = convert(pl.col("value"), dtype, column.model_copy(update={"kind": "text"}))
+        present = convert(pl.col("value"), dtype, column.changed(kind="text"))
         faulty = (
             series.alias("value")
             .to_frame()
@@ -74,7 +74,7 @@ def convert(
 ) -> Any:
     """An expression for a column's values. `api` is Polars, or a recorder of source text."""
     if dtype == pl.Null:
-        return stored.cast(getattr(api, _TARGET_TYPES[column.kind]))
+        return stored.cast(getattr(api, TARGET_TYPES[column.kind]))
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary, pl.Duration, pl.Time):
         raise DataError(f"the {column.kind} column {column.name!r} is stored as {dtype}")
     if column.kind == "date" and dtype in (pl.Date, pl.Datetime):

@@ -71,6 +71,9 @@ def interpret(node: Node, similarity: Similarity | None = None) -> Evaluator:
             return _strict(lambda a, b: float((a - b).days), operands)
         case nodes.Arithmetic(name) | nodes.Call(name):
             return _strict(_OPERATIONS[name], operands)
+        case nodes.Compare(comparator, nodes.Field(name), nodes.Number(limit)):
+            compare = COMPARISONS[comparator]
+            return lambda row: None if (value := row[name]) is None else compare(value, limit)
         case nodes.Compare(comparator):
             return _strict(COMPARISONS[comparator], operands)
         case nodes.Between(subject, low, high):

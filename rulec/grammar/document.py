@@ -46,6 +46,8 @@ class Rule:
     strength: float
     comment: str
     place: Line
+    reply: int = 0
+    """Counts the `=====` lines above it."""
 
     @property
     def text(self) -> str:
@@ -136,7 +138,7 @@ class _Reader:
         ]
         is_reply = any(h and (h.opens == "class" or h.is_explicit) for h in headings)
         opening = Heading("rules")
-        section = opening
+        section, reply = opening, 0
         rules: list[Rule] = []
         rejected: list[Rejected] = []
         for line, heading in zip(lines, headings, strict=True):
@@ -147,7 +149,8 @@ class _Reader:
                     section = opening
                 continue
             if _FURNITURE.fullmatch(stripped := line.source.strip()):
-                section = opening if stripped.startswith("=====") else section
+                if stripped.startswith("====="):
+                    section, reply = opening, reply + 1
                 continue
             if (
                 not line.text
@@ -159,7 +162,7 @@ class _Reader:
             try:
                 reading = self._rule(line, section)
                 rules.append(
-                    Rule(reading.condition, label, reading.strength, reading.comment, line)
+                    Rule(reading.condition, label, reading.strength, reading.comment, line, reply)
                 )
             except Unreadable as error:
                 if not is_reply or self._is_attempt(line, section.opens, error):

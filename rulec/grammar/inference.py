@@ -1,12 +1,11 @@
 """Inferring a schema from a table."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import polars as pl
 
-from rulec.errors import DataError
 from rulec.frames import Table, to_polars
 from rulec.grammar.schema import Column, Schema
 
@@ -32,16 +31,29 @@ def infer_schema(table: Table, descriptions: Mapping[str, str] | None = None) ->
     return Schema(columns=tuple(columns))
 
 
-def as_schema(table: Table | Schema) -> Schema:
-    return table if isinstance(table, Schema) else infer_schema(table)
+def draft_schema(
+    frame: pl.DataFrame, exclude: Sequence[str] = (), missing: Sequence[str] = ()
+) -> Schema:
+    """A schema for a person to edit, with the columns that a fit would leave out excluded."""
+    inferred = infer_schema(frame)
+    excluded = {inferred.resolve(name, "to exclude") for name in exclude}
+    return Schema(
+        columns=tuple(
+            column.changed(excluded=True, categories=())
+            if column.name in excluded or looks_like_identifier(frame[column.name])
+            else column.changed(missing=missing)
+            for column in inferred.columns
+        )
+    )
 
 
-def require_columns(schema: Schema, names: list[str], purpose: str) -> None:
-    for name in names:
-        if name not in schema.by_name:
-            guess = schema.vocabulary.closest(name)
-            hint = f"; did you mean {guess!r}?" if guess else ""
-            raise DataError(f"the table has no column {name!r} {purpose}{hint}")
+def schema_and_rows(
+    table: Table | Schema, schema: Schema | None = None
+) -> tuple[Schema, pl.DataFrame | None]:
+    if isinstance(table, Schema):
+        return table, None
+    frame = to_polars(table)
+    return schema or infer_schema(frame), frame
 
 
 def _facts(values: pl.Series, description: str) -> dict[str, Any]:

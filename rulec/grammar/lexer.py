@@ -193,7 +193,10 @@ class Lexer:
         if found and not (keyword and self._is_keyword(keyword, found[0], subject)):
             return self._emit("STRING", *found)
         if text[start] in "*_`[({" or (
-            keyword and not self._in_list and not is_phrase and keyword.lastgroup not in ("BOOLEAN", "QUALITY")
+            keyword
+            and not self._in_list
+            and not is_phrase
+            and keyword.lastgroup not in ("BOOLEAN", "QUALITY")
         ):
             return None
         name = self._schema.vocabulary.longest_at(text, start)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -167,3 +167,13 @@ def columns_of(*nodes: Node) -> tuple[str, ...]:
     """The columns that the nodes read, each once, in the order written."""
     names = (part.name for node in nodes for part in walk(node) if isinstance(part, Field))
     return tuple(dict.fromkeys(names))
+
+
+def map_tests(condition: Condition, change: Callable[[Condition], Condition]) -> Condition:
+    """The condition with `change` applied to each test under its `and`, `or` and `not`."""
+    match condition:
+        case Not(operand):
+            return Not(map_tests(operand, change))
+        case And(operands) | Or(operands):
+            return type(condition)(tuple(map_tests(operand, change) for operand in operands))
+    return change(condition)

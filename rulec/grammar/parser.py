@@ -79,7 +79,7 @@ def _read_before_remark(text: str, schema: Schema) -> Reading:
         faults = error.faults
     if faults[0].code == "too-large":
         raise Unreadable(*faults)
-    markers = [m for m in remarks.MARKER.finditer(text) if 0 < m.start() <= faults[0].start]
+    markers = [m for m in remarks.MARKER.finditer(text) if 0 < m.start() < faults[0].end]
     for marker in reversed(markers[-_MARKERS_TRIED:]):
         try:
             return _read(text, marker.start(), schema, bare=True, marker=marker)

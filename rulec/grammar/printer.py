@@ -47,8 +47,12 @@ def heading_text(label: str) -> str:
 
 
 def rule_text(condition: Condition, strength: float) -> str:
-    graded = f" (strength {number_text(round(strength, 3))})"
+    graded = f" (strength {round(strength, 3):g})"
     return to_text(condition) + ("" if strength == DEFAULT_STRENGTH else graded)
+
+
+def commented_rule_text(condition: Condition, strength: float, comment: str) -> str:
+    return rule_text(condition, strength) + (f"  # {comment}" if comment else "")
 
 
 def to_text(node: Node) -> str:

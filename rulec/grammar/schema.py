@@ -1,13 +1,16 @@
 """What the language knows about a table: names, types and categories, never rows."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
+from rulec.errors import DataError
+from rulec.files import PathLike, read_text, write_text
 from rulec.grammar.spelling import Vocabulary, fold
 
 Kind = Literal["number", "category", "boolean", "date", "text"]
@@ -20,7 +23,14 @@ class Record(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
 
 
+def first_problem(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    return f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
+
+
 class Column(Record):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
+
     name: str
     kind: Kind
     description: str = ""
@@ -37,6 +47,10 @@ class Column(Record):
     @cached_property
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(self.categories)
+
+    def changed(self, **fields: Any) -> "Column":
+        """Unlike `model_copy`, this leaves cached lookups behind."""
+        return Column(**{**self.model_dump(), **fields})
 
     def same_number(self, text: str) -> tuple[str, ...]:
         """The categories that spell the same number as `text`: `2` for `2.0`."""
@@ -70,6 +84,25 @@ class Schema(Record):
             raise ValueError(f"the column {repeated[0]!r} is listed twice")
         return self
 
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        try:
+            return cls.model_validate_json(read_text(path))
+        except ValidationError as error:
+            raise DataError(f"{path} is not a valid schema: {first_problem(error)}") from None
+
+    def to_json(self) -> str:
+        """One column a line, with the fields that people edit always present."""
+        always = {"name", "kind", "description", "excluded", "missing"}
+        columns = [
+            c.model_dump(include=always) | c.model_dump(exclude_defaults=True) for c in self.columns
+        ]
+        lines = ",\n".join("  " + json.dumps(column, ensure_ascii=False) for column in columns)
+        return f'{{"columns": [\n{lines}\n]}}\n'
+
+    def save(self, path: PathLike) -> None:
+        write_text(path, self.to_json())
+
     @cached_property
     def by_name(self) -> dict[str, Column]:
         return {column.name: column for column in self.columns}
@@ -90,6 +123,16 @@ class Schema(Record):
     @property
     def usable(self) -> tuple[Column, ...]:
         return tuple(column for column in self.columns if not column.excluded)
+
+    def resolve(self, name: str, purpose: str) -> str:
+        """The column that a user means by `name`, which may differ in case or spacing."""
+        if len(matches := self.vocabulary.lookup(name)) == 1:
+            return matches[0]
+        guess = self.vocabulary.closest(name)
+        hint = (
+            f"did you mean {guess!r}?" if guess else f"it has {', '.join(list(self.by_name)[:20])}"
+        )
+        raise DataError(f"the table has no column {name!r} {purpose}; {hint}")
 
     def select(self, names: Iterable[str]) -> "Schema":
         """The named columns, in this schema's order."""

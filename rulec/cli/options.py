@@ -1,0 +1,117 @@
+"""Options that several commands share."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Any
+
+import polars as pl
+import typer
+
+from rulec import tables
+from rulec.errors import DataError
+from rulec.grammar.inference import infer_schema
+from rulec.grammar.schema import Schema
+
+
+def with_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Offers each field of a dataclass parameter as an option, which Typer cannot do itself."""
+    parameters, groups = [], {}
+    for parameter in inspect.signature(command).parameters.values():
+        members = [parameter]
+        if dataclasses.is_dataclass(group := parameter.annotation) and isinstance(group, type):
+            members = list(inspect.signature(group).parameters.values())
+            groups[parameter.name] = (group, [member.name for member in members])
+        parameters += [member.replace(kind=member.KEYWORD_ONLY) for member in members]
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        for name, (group, fields) in groups.items():
+            values[name] = group(**{field: values.pop(field) for field in fields})
+        command(**values)
+
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return run
+
+
+def option(panel: str, help: str, *names: str, **settings: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, **settings)
+
+
+_reading = functools.partial(option, "Reading tables")
+TableArgument = Annotated[
+    str, typer.Argument(help="CSV, TSV, Excel, Parquet (or a folder), JSON lines, Arrow, or -.")
+]
+ModelArgument = Annotated[Path, typer.Argument(help="A model file written by `rulec fit`.")]
+Output = Annotated[
+    Path | None, typer.Option("--out", "-o", help="Write here, not to standard output.")
+]
+Carry = Annotated[list[str] | None, typer.Option(help="A column to pass through, such as an id.")]
+Data = Annotated[str | None, typer.Option(help="The table that the rules are about.")]
+
+
+@dataclasses.dataclass(frozen=True)
+class Reading:
+    schema: Annotated[Path | None, _reading("Types and exclusions, from `rulec schema`.")] = None
+    separator: Annotated[str | None, _reading("The character between fields, or `tab`.")] = None
+    decimal: Annotated[str | None, _reading("The decimal mark: . or ,")] = None
+    thousands: Annotated[str | None, _reading("The mark between thousands: . or ,")] = None
+    encoding: Annotated[str | None, _reading("The text encoding, such as cp1252.")] = None
+    header: Annotated[int | None, _reading("The line that names the columns; 0 for none.")] = None
+    sheet: Annotated[str | None, _reading("An Excel sheet's name or number.")] = None
+    date_format: Annotated[str | None, _reading("Such as %d/%m/%Y, or `excel`.")] = None
+    missing: Annotated[list[str] | None, _reading("Another marker of a missing value.")] = None
+    text_columns: Annotated[list[str] | None, _reading("A column to keep as text.")] = None
+    skip_lines: Annotated[str | None, _reading("Lines to leave out, such as 7,20-25.")] = None
+
+    @functools.cached_property
+    def stated_schema(self) -> Schema | None:
+        return None if self.schema is None else Schema.load(self.schema)
+
+    @property
+    def _options(self) -> tables.ReadOptions:
+        values = {f.name: getattr(self, f.name) for f in dataclasses.fields(tables.ReadOptions)}
+        given: dict[str, Any] = {
+            name: tuple(value) if isinstance(value, list) else value
+            for name, value in values.items()
+            if value is not None
+        }
+        return tables.ReadOptions(**given)
+
+    def _over(self, known: Schema | None) -> Schema | None:
+        """A stated schema's missing codes and kinds apply on top of what a model knows."""
+        if known is None or self.stated_schema is None:
+            return known or self.stated_schema
+        return Schema(columns=tuple({**known.by_name, **self.stated_schema.by_name}.values()))
+
+    def table(self, path: str, known: Schema | None = None) -> pl.DataFrame:
+        return tables.read_table(path, self._options, self._over(known))
+
+    def batches(self, path: str, inputs: Schema, carry: Sequence[str]) -> tables.Batches:
+        return tables.read_batches(
+            path, self._options, self._over(inputs), list(inputs.by_name), carry
+        )
+
+    def schema_and_rows(self, data: str | None) -> tuple[Schema, pl.DataFrame | None]:
+        frame = None if data is None else self.table(data)
+        if self.stated_schema is not None:
+            return self.stated_schema, frame
+        if frame is None:
+            raise DataError("rules are read against a table: give --data TABLE or --schema FILE")
+        return infer_schema(frame), frame
+
+
+def split_target(frame: pl.DataFrame, target: str) -> tuple[pl.DataFrame, pl.Series]:
+    names = Schema.model_validate({"columns": [{"name": n, "kind": "text"} for n in frame.columns]})
+    name = names.resolve(target, "to use as the target")
+    others = [column for column in frame.get_columns() if column.name != name]
+    return pl.DataFrame(others), tables.clean_labels(frame[name])
+
+
+def protect_inputs(out: Path | None, *inputs: str | Path | None) -> None:
+    for path in filter(None, inputs):
+        if out is not None and out.exists() and Path(path).exists() and out.samefile(path):
+            raise DataError(f"--out {out} would overwrite an input; choose another file")
