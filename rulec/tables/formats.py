@@ -40,7 +40,7 @@ def open_source(path: PathLike, options: ReadOptions, stack: ExitStack) -> Sourc
     if opening.startswith(b"ARROW1\0"):
         return Scanned(pl.scan_ipc(file.name, glob=False, hive_partitioning=False))
     if opening.startswith(b"\xff\xff\xff\xff"):
-        return Scanned(pl.read_ipc_stream(file).lazy())
+        return Scanned(pl.read_ipc_stream(file.read()).lazy())
     if opening.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return Workbook(file.read(), options)
     file = _as_utf8(file, options.encoding, stack)

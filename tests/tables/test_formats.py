@@ -9,7 +9,7 @@ import xlsxwriter
 
 from rulec.errors import DataError
 from rulec.grammar.schema import Column, Schema
-from rulec.tables import ReadOptions, read_table, write_table
+from rulec.tables import ReadOptions, read_batches, read_table, write_table
 
 TABLE = pl.DataFrame(
     {
@@ -115,3 +115,11 @@ def test_a_decimal_mark_applies_to_text_cells_only(tmp_path):
     rows = [["id", "sum"], ["a", 1.234], ["b", "1.234"], ["c", "0,5"]]
     table = read_table(workbook(tmp_path / "table.xlsx", Data=rows), ReadOptions(decimal=","))
     assert table["sum"].to_list() == [1.234, 1234, 0.5]
+
+
+@pytest.mark.parametrize("writer", ["write_ipc_stream", "write_json", "write_ndjson"])
+def test_other_writers(tmp_path, writer):
+    table = pl.DataFrame({"n": range(30_000), "city": "Zürich"})
+    getattr(table, writer)(path := tmp_path / "table")
+    assert read_table(path).equals(table)
+    assert pl.concat(read_batches(path, ReadOptions(), None, ["n", "city"])).equals(table)
