@@ -21,7 +21,7 @@ _BLURRED_SHARE = 0.8
 _ROWS_TO_BLUR = 20
 _ORDER_POWER = 0.35
 _LADDER_ROOM, _INDICATOR_ROOM = 4.0, 2.0
-_PREFERENCE_FOR_PROPOSED = 2.0
+_PREFERENCE: dict[Origin, float] = {"user": 1000.0, "llm": 2.0, "moved": 1.0, "labels": 1.0}
 
 
 class Catalogue:
@@ -49,7 +49,9 @@ class Catalogue:
         all_rungs = [rung for ladder in self._ladders.values() for rung in ladder.rungs]
         self.rules = list(dict.fromkeys([*proposed, *all_rungs, *self._indicators]))
         self._index = {rule: place for place, rule in enumerate(self.rules)}
-        self._blurs = {self._index[rule]: blur for rule in proposed if (blur := self._blur(rule))}
+        # A person's threshold is taken as meant.
+        guessed = [rule for (rule, _), origin in self._proposed.items() if origin != "user"]
+        self._blurs = {self._index[rule]: blur for rule in guessed if (blur := self._blur(rule))}
         self._moved = {rung for rungs, _ in self._blurs.values() for rung in rungs}
 
     def votes(self) -> Votes:
@@ -79,8 +81,8 @@ class Catalogue:
         """Rules by classes: how welcome each term is in the model, with zero for not at all."""
         preference = np.full((len(self.rules), n_classes), float(may_add and has_labels))
         preference[sorted(self._moved)] = 1
-        for rule, label in self._proposed:
-            preference[self._index[rule], label] = _PREFERENCE_FOR_PROPOSED
+        for (rule, label), origin in self._proposed.items():
+            preference[self._index[rule], label] = _PREFERENCE[origin]
         return preference
 
     def origin(self, rule: int, label: int) -> Origin:
@@ -109,7 +111,7 @@ class Catalogue:
 
 def _emphases(member: Sequence[Proposal]) -> Iterator[float]:
     """A model that grades no rule still tends to write its best ones first."""
-    is_graded = len({proposal.strength for proposal in member}) > 1
+    is_graded = len({proposal.strength for proposal in member if proposal.origin == "llm"}) > 1
     written: Counter[int] = Counter()
     for proposal in member:
         written[proposal.label] += 1
