@@ -1,0 +1,1 @@
+"""The default provider: a small model on this machine, asked closed questions."""
