@@ -21,6 +21,7 @@ from rulec.ensemble.model import Model
 from rulec.grammar.nodes import Condition, Field, Value, columns_of, kind_of
 from rulec.grammar.printer import number_text, to_text
 
+LOWEST = "lowest"
 _MOST_CATEGORIES = 8
 _NAMED_IN_GROUP = 3
 
@@ -40,7 +41,7 @@ class Effect:
     missing: Level | None = None
     """None where the rules are listed one by one, or where it depends on other columns."""
     is_ordered: bool = False
-    """If so, each label but the first says where its step starts."""
+    """If so, each label says where its step starts."""
     is_per_rule: bool = False
 
     @property
@@ -93,7 +94,8 @@ def _as_function(
     column = model.schema.by_name[subject.name] if isinstance(subject, Field) else None
     is_ordered = kind_of(subject) in ("number", "date")
     probes = all_probes = cells.probes(subject, rules)
-    if column and column.kind == "number" and column.numbers != "real":
+    is_whole = column is not None and column.kind == "number" and column.numbers != "real"
+    if is_whole:
         # Between `> 0` and `>= 1` lies no whole number, and so no step.
         ends = [*probes[1:], math.inf]
         probes = [start for start, end in zip(probes, ends, strict=True) if np.ceil(start) < end]
@@ -107,8 +109,8 @@ def _as_function(
     *values, if_missing = map(tuple, ((features - typical) @ contrasts).tolist())
 
     if is_ordered:
-        starts = _starts(all_probes)
-        levels = [Level(starts[probes[i]], values[i]) for i in _steps(probes, truth[:-1])]
+        starts, steps = _starts(all_probes), _steps(probes, truth[:-1], is_whole)
+        levels = [Level(starts[probes[i]], values[i]) for i in steps]
     elif kind_of(subject) == "boolean":
         levels = [Level("false", values[0]), Level("true", values[1])]
     else:
@@ -122,11 +124,11 @@ def _as_function(
     )
 
 
-def _steps(probes: Sequence[Any], truth: NDArray[np.float64]) -> list[int]:
-    """The probes at which some rule's result changes, after the first."""
+def _steps(probes: Sequence[Any], truth: NDArray[np.float64], is_whole: bool) -> list[int]:
+    """The first probe, and each at which some rule's result changes."""
     changes = truth[1:] != truth[:-1]
     starts: list[int] = (np.flatnonzero(changes.any(axis=1)) + 1).tolist()
-    if starts and probes[starts[0]] == 0:
+    if is_whole and starts and probes[starts[0]] == 0:
         # `count = 0` sets no threshold for negative counts, and a step for them would mislead.
         changing_at_zero = changes[:, changes[starts[0] - 1]]
         if (changing_at_zero.sum(axis=0) > 1).all():
@@ -136,7 +138,7 @@ def _steps(probes: Sequence[Any], truth: NDArray[np.float64]) -> list[int]:
 
 def _starts(probes: Sequence[Any]) -> dict[Any, str]:
     """For each probe, how to say that a step starts there."""
-    starts = {probes[0]: "lowest"}
+    starts = {probes[0]: LOWEST}
     for previous, probe in pairwise(probes):
         if isinstance(probe, datetime.date):
             starts[probe] = f"≥{probe}"

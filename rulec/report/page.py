@@ -93,6 +93,6 @@ def _templates() -> jinja2.Environment:
         grouped="{:,}".format,
         signed=_signed,
         share=_share,
-        labelled_steps=plots.labelled_steps,
+        label_lines=plots.label_lines,
     )
     return environment

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from rulec.ensemble.metrics import Evaluation
-from rulec.report.effects import Effect, Level
+from rulec.report.effects import LOWEST, Effect, Level
 
-# Characters of tick label that fit across the narrowest plot, which is a printed one.
-_CHARACTERS_ACROSS = 30
+# Characters of tick label that fit across a printed plot, with three to a row and with four.
+_CHARACTERS_ACROSS, _CHARACTERS_ACROSS_NARROW = 27, 20
 
 
 @dataclass(frozen=True)
@@ -37,19 +37,27 @@ def auc_scale(evaluation: Evaluation) -> Scale:
     return Scale(0.5 if lowest >= 0.5 else 0.0, 1.0)
 
 
-def labelled_steps(levels: Sequence[Level]) -> list[int]:
-    """The steps whose start is labelled: as many as fit, the largest jumps first."""
+def label_lines(levels: Sequence[Level], panels: int) -> dict[int, int]:
+    """For each step that has room for its label, the line below the axis that it goes on.
+
+    The largest jumps choose first.
+    """
+    across = _CHARACTERS_ACROSS if panels <= 3 else _CHARACTERS_ACROSS_NARROW
 
     def jump(step: int) -> float:
         pairs = zip(levels[step].values, levels[step - 1].values, strict=True)
         return max(abs(after - before) for after, before in pairs)
 
     def collide(a: int, b: int) -> bool:
-        room = abs(a - b) * _CHARACTERS_ACROSS / len(levels)
+        room = abs(a - b) * across / len(levels)
         return room < (len(levels[a].label) + len(levels[b].label)) / 2 + 0.5
 
-    chosen: list[int] = []
+    lines = {} if levels[0].label == LOWEST else {0: 0}
     for step in sorted(range(1, len(levels)), key=jump, reverse=True):
-        if not any(collide(step, other) for other in chosen):
-            chosen.append(step)
-    return chosen
+        taken = {line for other, line in lines.items() if collide(step, other)}
+        # A long label on the last steps would run into that of the missing value.
+        if len(levels[step].label) / 2 > (len(levels) - step) * across / len(levels):
+            taken.add(0)
+        if free := {0, 1} - taken:
+            lines[step] = min(free)
+    return lines
