@@ -23,12 +23,12 @@ class Pool:
 
     def covary(self, weights: Tensor) -> Tensor:
         """The covariance of each rule with each class's logit. Both are rules by classes."""
-        return self.deviations @ (self.deviations.T @ weights) + self.ridge * weights
+        return times(self.deviations, times(self.deviations.T, weights)) + self.ridge * weights
 
     def variance(self, weights: Tensor, rules: Tensor | slice = slice(None)) -> float:
         """The variance of the log odds of two classes under those rules, averaged over pairs."""
         centred = centre(weights[rules])
-        total = (centred.T @ self.deviations[rules]).square().sum()
+        total = times(self.deviations[rules].T, centred).square().sum()
         total += self.ridge * centred.square().sum()
         return 2 * float(total) / max(weights.shape[1] - 1, 1)
 
@@ -36,3 +36,8 @@ class Pool:
 def centre(weights: Tensor) -> Tensor:
     """Adding the same weight to every class changes no probability; this removes that freedom."""
     return weights - weights.mean(-1, keepdim=True)
+
+
+def times(large: Tensor, thin: Tensor) -> Tensor:
+    """`large @ thin`, which BLAS computes several times faster when turned on its side."""
+    return (thin.T.contiguous() @ large.T).T.contiguous()

@@ -6,16 +6,17 @@ from scipy.linalg import helmert
 from torch import Tensor
 
 from rulec.head.labels import Labelled
-from rulec.head.pool import Pool, centre
+from rulec.head.pool import Pool, centre, times
 from rulec.head.prior import Covariance, Prior
 
 _OFFSET_VARIANCE = 32.0
 # The stated size of a component counts for this many observed effects.
-_SIZE_CONFIDENCE = 2.0
+_SIZE_CONFIDENCE = 4.0
+_COLUMN_CONFIDENCE = 0.8
 _SIZE_ROUNDS = 10
 # Sizes are learnt on a balanced sample, because their cost is cubic in rows times classes.
 _SIZE_LOGITS = 384
-_SIZE_CELLS = 2**24
+_SIZE_CELLS = 2**22
 # The LLM wrote its rules with some labels in view, so the first few are partly counted already.
 _SEEN = 4.0
 _MOST_STEPS = 400
@@ -38,8 +39,8 @@ def fit_posterior(prior: Prior, labelled: Labelled, pool: Pool, seed: int) -> tu
 
     def covariance(weights: Tensor) -> Tensor:
         total = torch.zeros_like(weights)
-        for component, variance in zip(prior.components, variances.tolist(), strict=True):
-            total.add_(component.covariance(weights), alpha=variance)
+        for component, variance in zip(prior.components, variances, strict=True):
+            total.addcmul_(component.covariance(weights), variance[:, None])
         return total
 
     return _mode(prior.mean, covariance, features, targets, row_weights)
@@ -56,17 +57,21 @@ def _learn_variances(
     n_rows, n_classes = targets.shape
     contrasts = torch.tensor(helmert(n_classes).T)
     probes = torch.einsum("ir,ck->ikrc", features, contrasts.float()).flatten(0, 1)
-    kernels = torch.stack(
-        [part.covariance(probes).flatten(1) @ probes.flatten(1).T for part in prior.components]
-    ).double()
+    responses = torch.stack([part.covariance(probes) for part in prior.components])
+    probes = probes.flatten(1)
+    is_local = torch.tensor([part.is_local for part in prior.components])[:, None]
     offsets = torch.eye(n_classes - 1).double().repeat(n_rows, n_rows) * _OFFSET_VARIANCE
-    start = (probes.flatten(1) @ prior.mean.flatten()).double()
-    stated = torch.tensor([part.size**2 for part in prior.components]).double()
+    start = (probes @ prior.mean.flatten()).double()
+    stated = torch.tensor([part.size**2 for part in prior.components])[:, None]
 
     def by_row(values: Tensor) -> Tensor:
         return values.unflatten(0, (n_rows, n_classes - 1))
 
-    variances, logits = stated, torch.zeros_like(start)
+    def by_group(values: Tensor) -> Tensor:
+        return torch.bincount(prior.group, (values * is_local).sum(0))[prior.group]
+
+    sizes, factors, logits = stated, torch.ones(len(prior.group)), torch.zeros_like(start)
+    variances = sizes * factors
     for _ in range(_SIZE_ROUNDS):
         chances = (by_row(logits) @ contrasts.T).softmax(1)
         # A floor on the curvature keeps a confidently wrong row from throwing the step.
@@ -74,14 +79,36 @@ def _learn_variances(
         bend = contrasts.T @ bend @ contrasts + 0.01 * torch.eye(n_classes - 1)
         pull = torch.linalg.solve(bend, (targets - chances) @ contrasts).flatten()
         noise = torch.block_diag(*bend.inverse() / row_weights[:, :, None].clamp(1e-9, 1e3))
-        kernel = torch.tensordot(variances, kernels, 1) + offsets
+        kernel = ((responses * variances[:, None, :, None]).sum(0).flatten(1) @ probes.T) + offsets
         precision = torch.linalg.inv(kernel + noise)
         duals = precision @ (logits + pull - start)
         logits = start + kernel @ duals
-        strayed = (variances**2 * (kernels @ duals @ duals)).clamp(min=0)
-        observed = (variances * (kernels.flatten(1) @ precision.flatten())).clamp(min=0)
-        variances = (_SIZE_CONFIDENCE * stated + strayed) / (_SIZE_CONFIDENCE + observed)
+        pulled = (duals.float() @ probes).view_as(prior.mean)
+        strayed = variances * torch.stack(
+            [(part.covariance(pulled) * pulled).sum(1) for part in prior.components]
+        )
+        observed = variances * (responses * (precision.float() @ probes).view_as(responses[0])).sum(
+            1
+        ).sum(2)
+        sizes = _resize(
+            sizes,
+            stated,
+            strayed.sum(1, keepdim=True),
+            observed.sum(1, keepdim=True),
+            _SIZE_CONFIDENCE,
+        )
+        factors = _resize(factors, 1, by_group(strayed), by_group(observed), _COLUMN_CONFIDENCE)
+        variances = sizes * torch.where(is_local, factors, 1)
     return variances
+
+
+def _resize(
+    variance: Tensor, stated: Tensor | float, strayed: Tensor, observed: Tensor, confidence: float
+) -> Tensor:
+    """The mean square of the effects that the labels determine, and of imaginary stated ones."""
+    return (confidence * stated + variance * strayed.clamp(min=0)) / (
+        confidence + observed.clamp(min=0)
+    )
 
 
 def _mode(
@@ -98,7 +125,7 @@ def _mode(
         return torch.cat([covariance(table[:-1].float()).double(), offsets])
 
     def logits_of(table: Tensor) -> Tensor:
-        return (features @ table[:-1].float()) + table[-1]
+        return times(features, table[:-1].float()) + table[-1]
 
     parameters = torch.cat([mean, torch.zeros_like(mean[:1])]).double()
     logits = logits_of(parameters)
@@ -106,7 +133,9 @@ def _mode(
     last_slope = float("inf")
     for _ in range(_MOST_STEPS):
         errors = row_weights * (logits.softmax(1) - targets)
-        gradient = duals + torch.cat([features.T @ errors.float(), errors.sum(0, keepdim=True)])
+        gradient = duals + torch.cat(
+            [times(features.T, errors.float()), errors.sum(0, keepdim=True)]
+        )
         descent = spread(gradient)
         slope = _dot(gradient, descent)
         if slope <= _TOLERANCE * float(row_weights.sum()):

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from scipy.sparse import sparray
 from torch import Tensor
 
-from rulec.head.pool import Pool, centre
+from rulec.head.pool import Pool, centre, times
 
 _MEAN_SIZE = 1.4
-_SIZES = {"scale": 0.5, "member": 0.3, "column": 0.6, "trend": 0.8, "rule": 0.5}
+_SIZES = {"scale": 0.5, "member": 0.3, "column": 0.5, "trend": 0.8, "rule": 0.5}
 _USUAL_STRENGTH = 3.0
 _RARITY_POWER = 0.4
 _RARITY_FLOOR = 0.01
@@ -62,12 +62,15 @@ class Component:
 
     covariance: Covariance
     size: float
+    is_local: bool = False
+    """Whether it ties no two groups of rules together, so that each may have its own size."""
 
 
 @dataclass(frozen=True)
 class Prior:
     mean: Tensor
     components: tuple[Component, ...]
+    group: Tensor
 
 
 def build_prior(votes: Votes, kinship: Kinship, pool: Pool, n_classes: int) -> Prior:
@@ -103,7 +106,11 @@ def build_prior(votes: Votes, kinship: Kinship, pool: Pool, n_classes: int) -> P
     trust = float(np.square(votes.strength).sum() / (votes.strength.sum() + _TINY))
     return Prior(
         mean=_MEAN_SIZE * min(trust / _USUAL_STRENGTH, 1) ** _TRUST_POWER * consensus,
-        components=tuple(Component(covariances[name], size) for name, size in _SIZES.items()),
+        components=tuple(
+            Component(covariances[name], size, name not in ("scale", "member"))
+            for name, size in _SIZES.items()
+        ),
+        group=group,
     )
 
 
@@ -126,13 +133,13 @@ def _member_weights(
 
 def _agreement(weights: Tensor, groups: tuple[Tensor, ...], pool: Pool) -> Tensor:
     """The correlation of each rule with what the rules on other columns say of each class."""
-    logits = pool.deviations.T @ weights
+    logits = times(pool.deviations.T, weights)
     correlations = torch.zeros_like(weights)
     floor = pool.ridge * weights.square().sum(0) + _TINY
     for rules in groups:
         deviations = pool.deviations[rules]
-        others = logits - deviations.T @ weights[rules]
-        correlations[rules] = deviations @ others / (others.square().sum(0) + floor).sqrt()
+        others = logits - times(deviations.T, weights[rules])
+        correlations[rules] = times(deviations, others) / (others.square().sum(0) + floor).sqrt()
     return correlations / pool.variances.sqrt()[:, None]
 
 

@@ -42,7 +42,7 @@ def restate(weights: Tensor, pool: Pool, preference: Tensor, shorten: bool) -> T
     n_classes = weights.shape[1]
     wanted = pool.covary(centre(weights))
     if shorten:
-        terms = _choose(wanted, _LEFT_UNEXPLAINED * (wanted * weights).sum(), pool, preference)
+        terms = _choose(wanted, float((wanted * weights).sum()), pool, preference)
     else:
         terms = preference.flatten().nonzero()[:, 0]
     rules, labels = terms // n_classes, terms % n_classes
@@ -54,19 +54,20 @@ def restate(weights: Tensor, pool: Pool, preference: Tensor, shorten: bool) -> T
     return restated
 
 
-def _choose(wanted: Tensor, tolerance: Tensor, pool: Pool, preference: Tensor) -> Tensor:
+def _choose(wanted: Tensor, unexplained: float, pool: Pool, preference: Tensor) -> Tensor:
     """Forward selection by least squares, as a pivoted Cholesky factorisation over the terms."""
     contrast = centre(torch.eye(wanted.shape[1]))
-    unexplained = float(tolerance) / _LEFT_UNEXPLAINED
+    tolerance = max(_LEFT_UNEXPLAINED * unexplained, 0)
     residual, preference = wanted.flatten().clone(), preference.flatten()
     novelty = torch.outer(pool.variances, contrast.diagonal()).flatten()
-    least_novelty = 1e-3 * novelty
+    # Where the pool is large enough to tell, a rule that matches a chosen one on it is a copy.
+    least_novelty = (0.05 * novelty).clamp(max=2 * pool.ridge)
     factor = torch.empty(_MOST_TERMS, len(residual))
     chosen: list[int] = []
     while len(chosen) < _MOST_TERMS and unexplained > tolerance:
         gains = torch.where(novelty > least_novelty, residual.clamp(min=0).square() / novelty, 0)
         term = int((gains * preference).argmax())
-        if gains[term] * preference[term] <= 1e-3 * tolerance:
+        if gains[term] * preference[term] <= 0.01 * tolerance:
             break
         rule, label = divmod(term, len(contrast))
         covariances = pool.deviations @ pool.deviations[rule]

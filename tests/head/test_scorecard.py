@@ -17,7 +17,7 @@ ROWS = Labelled(FEATURES, LABELS, np.ones(500), 3)
 
 
 def isotropic(size):
-    return Prior(torch.zeros(12, 3), (Component(centre, size),))
+    return Prior(torch.zeros(12, 3), (Component(centre, size),), torch.arange(12))
 
 
 def test_under_a_plain_prior_the_mode_is_ridge_regression(monkeypatch):
