@@ -1,15 +1,18 @@
 """Rules from a small model that is asked closed questions, and never writes a reply itself."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from operator import attrgetter
 
 from rulec.errors import ProviderError
 from rulec.llm.brief import Brief
 from rulec.llm.local.answer_cache import AnswerCache
+from rulec.llm.local.formula import formula_topics
 from rulec.llm.local.model_oracle import ModelOracle
 from rulec.llm.local.oracle import ROLE, Answer, Oracle, Question
 from rulec.llm.local.reply import write_reply
-from rulec.llm.local.topics import Topic, topics_of
+from rulec.llm.local.topics import Topic, column_topics
+from rulec.llm.local.wording import Wording
 from rulec.llm.provider import Provider, Request, Response
 from rulec.progress import progress
 
@@ -22,6 +25,7 @@ class LocalProvider(Provider):
     """`model` is a hub name or a folder. `oracle` answers in its place."""
 
     can_repair = False
+    reads_examples = False
 
     def __init__(
         self, model: str | None = None, *, cache: bool = True, oracle: Oracle | None = None
@@ -34,12 +38,12 @@ class LocalProvider(Provider):
         self._unreported = [0, 0]
 
     def prepare(self, requests: Sequence[Request]) -> None:
-        self._ask(_questions(t for request in requests for t in topics_of(_brief(request))))
+        self._settle([topic for request in requests for topic in _topics(_brief(request))])
 
     def complete(self, request: Request) -> Response:
         brief = _brief(request)
-        topics = topics_of(brief)
-        self._ask(_questions(topics))
+        topics = _topics(brief)
+        self._settle(topics)
         # The members share their questions, so the first reply reports the work for all.
         (read, written), self._unreported = self._unreported, [0, 0]
         text = write_reply(brief, topics, self._answers)
@@ -48,14 +52,19 @@ class LocalProvider(Provider):
 
     def preview(self, request: Request) -> str:
         lines = [f"System: {ROLE}"]
-        questions = sorted(_questions(topics_of(_brief(request))), key=lambda q: q.request)
-        for asked, group in groupby(questions, lambda question: question.request):
-            lines += ["", f"User: {asked}"]
-            lines += [f"Model: {q.lead}[{' | '.join(q.options) or '...'}]" for q in group]
+        topics = _topics(_brief(request))
+        lines += _transcript(question for topic in topics for question in topic.questions)
+        if follow_ups := [question for topic in topics for question in topic.follow_ups]:
+            lines += ["", "Then, if the answers call for it:", *_transcript(follow_ups)]
         return "\n".join(lines) + "\n"
 
-    def _ask(self, questions: Sequence[Question]) -> None:
-        if not (missing := [q for q in questions if q not in self._answers]):
+    def _settle(self, topics: Sequence[Topic]) -> None:
+        self._ask(question for topic in topics for question in topic.questions)
+        unsettled = [topic for topic in topics if topic.needs_follow_ups(self._answers)]
+        self._ask(question for topic in unsettled for question in topic.follow_ups)
+
+    def _ask(self, questions: Iterable[Question]) -> None:
+        if not (missing := [q for q in dict.fromkeys(questions) if q not in self._answers]):
             return
         cache = AnswerCache(self._oracle.identity()) if self.cache else None
         if cache:
@@ -78,5 +87,14 @@ def _brief(request: Request) -> Brief:
     return request.brief
 
 
-def _questions(topics: Iterable[Topic]) -> list[Question]:
-    return list(dict.fromkeys(question for topic in topics for question in topic.questions))
+def _topics(brief: Brief) -> list[Topic]:
+    wording = Wording(brief)
+    return [*column_topics(brief, wording), *formula_topics(brief, wording)]
+
+
+def _transcript(questions: Iterable[Question]) -> Iterator[str]:
+    """Each user's turn once, then the turns begun for the model, with their options."""
+    asked = attrgetter("request")
+    for request, group in groupby(sorted(questions, key=asked), asked):
+        yield f"\nUser: {request}"
+        yield from (f"Model: {q.lead}[{' | '.join(q.options) or '...'}]" for q in group)

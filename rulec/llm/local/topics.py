@@ -7,9 +7,9 @@ cancels any liking for a class or for a value and leaves how the two go together
 
 import datetime
 import random
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,15 +50,20 @@ class Offer:
     """How far the condition moves the model's log odds of the class."""
 
 
-class Topic(Protocol):
-    @property
-    def questions(self) -> Sequence[Question]: ...
+class Topic(ABC):
+    questions: Sequence[Question]
+    follow_ups: Sequence[Question] = ()
+    """Asked only if the answers to `questions` call for them."""
 
-    def offers(self, answers: Answers, chance: random.Random) -> Iterator[Offer]: ...
+    def needs_follow_ups(self, answers: Answers) -> bool:
+        return False
+
+    @abstractmethod
+    def offers(self, answers: Answers, chance: random.Random) -> Iterator[Offer]:
+        """Rules for one member. `chance` makes them differ from another's."""
 
 
-def topics_of(brief: Brief) -> list[Topic]:
-    wording = Wording(brief)
+def column_topics(brief: Brief, wording: Wording) -> list[Topic]:
     topics: list[Topic] = []
     lists: list[tuple[type[Values] | type[Words], Column, Shares]] = []
     for profile in brief.profiles:
@@ -74,7 +79,7 @@ def topics_of(brief: Brief) -> list[Topic]:
     return topics + [kind(column, shares[:most], wording, brief) for kind, column, shares in lists]
 
 
-class Trend:
+class Trend(Topic):
     """A number or date: which classes does a greater value favour?"""
 
     def __init__(self, profile: Profile, wording: Wording) -> None:
@@ -100,7 +105,7 @@ class Trend:
         return Compare(">" if upper else "<", self._field, cut)
 
 
-class _Facts:
+class _Facts(Topic):
     """Things that may be true of a column: which class does each favour, next to the others?"""
 
     verb: str

@@ -1,7 +1,7 @@
 """The words of the questions. `docs/local-model.md` compares them with others that were tried."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from rulec.grammar.schema import Column
 from rulec.llm.brief import Brief
@@ -11,6 +11,7 @@ from rulec.llm.quoting import excerpt, show_text
 _LONGEST_TASK = 1_000
 _LONGEST_DESCRIPTION = 160
 _LONGEST_NAME = 60
+_LONGEST_FORMULA = 72  # Tokens; the others count characters.
 _PLAIN_CLASSES = (
     {"0": "no", "1": "yes"},
     {"0.0": "no", "1.0": "yes"},
@@ -78,12 +79,38 @@ class Wording:
             for name in self._classes
         ]
 
+    def is_calculated(self, variables: Mapping[str, Column]) -> Question:
+        """The options take turns: calculated, estimated, calculated, estimated."""
+        return Question(
+            f"{self._problem(variables)}Is the answer calculated from these variables by a "
+            "mathematical formula, or estimated from statistics? Answer in one word.",
+            "",
+            ("Calcul", "Estim", "Formula", "Statist"),
+        )
+
+    def formulas(self, variables: Mapping[str, Column]) -> list[Question]:
+        """Python, because models have read so much of it. It is parsed as a rule, never run."""
+        return [
+            Question(
+                f"{self._problem(variables)}Write one short Python condition on these variables "
+                f"that is true when the answer is {name}.",
+                "```python\nif",
+                longest_line=_LONGEST_FORMULA,
+            )
+            for name in self._classes
+        ]
+
+    def _problem(self, variables: Mapping[str, Column]) -> str:
+        lines = (f"{name}: {self._description(c)}".rstrip(": ") for name, c in variables.items())
+        return "Variables:\n" + "\n".join(lines) + f"\n\nQuestion: {self._task}\n"
+
+    def _description(self, column: Column) -> str:
+        text = column.description.strip() if self._describe else ""
+        return excerpt(text, _LONGEST_DESCRIPTION).rstrip(".")
+
     def _column(self, column: Column) -> str:
-        name = excerpt(column.name, _LONGEST_NAME)
-        description = excerpt(column.description.strip(), _LONGEST_DESCRIPTION).rstrip(".")
-        if not self._describe or description.lower() in ("", name.lower()):
-            return name
-        return f"{name} ({description})"
+        name, description = excerpt(column.name, _LONGEST_NAME), self._description(column)
+        return name if description.lower() in ("", name.lower()) else f"{name} ({description})"
 
 
 def mentions(text: str, word: str) -> bool:
