@@ -18,12 +18,13 @@ from numpy.typing import NDArray
 from rulec.compiler import cells
 from rulec.ensemble.formula import UNKNOWN_VALUES, Formula
 from rulec.ensemble.model import Model
-from rulec.grammar.nodes import Condition, Field, Value, columns_of, kind_of
+from rulec.grammar.nodes import Call, Condition, Field, Value, columns_of, kind_of
 from rulec.grammar.printer import number_text, to_text
 
 LOWEST = "lowest"
 _MOST_CATEGORIES = 8
 _NAMED_IN_GROUP = 3
+_WHOLE_FUNCTIONS = ("round", "year", "month", "day", "weekday", "length")
 
 
 @dataclass(frozen=True)
@@ -94,7 +95,11 @@ def _as_function(
     column = model.schema.by_name[subject.name] if isinstance(subject, Field) else None
     is_ordered = kind_of(subject) in ("number", "date")
     probes = all_probes = cells.probes(subject, rules)
-    is_whole = column is not None and column.kind == "number" and column.numbers != "real"
+    is_whole = (
+        column.kind == "number" and column.numbers != "real"
+        if column
+        else isinstance(subject, Call) and subject.function in _WHOLE_FUNCTIONS
+    )
     if is_whole:
         # Between `> 0` and `>= 1` lies no whole number, and so no step.
         ends = [*probes[1:], math.inf]

@@ -61,6 +61,11 @@ def test_a_threshold_at_zero_keeps_the_negative_step(from_rules):
     assert labels_of(found["ratio"])[:3] == [LOWEST, "≥0", ">0"]
 
 
+def test_no_step_lies_between_two_months(from_rules):
+    found = effects(from_rules(bad=["month(opened) = 3"], good=["month(opened) = 4"]))
+    assert labels_of(found["month(opened)"]) == [LOWEST, "≥3", "≥4", ">4", "(missing)"]
+
+
 def test_derived_joint_and_text_rules_are_shown_apart_from_their_columns(from_rules, table):
     model = from_rules(
         bad=["misses / ratio > 2", "misses > 1 and insured", 'note contains "late"'],
