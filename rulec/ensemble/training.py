@@ -19,6 +19,7 @@ Head = Literal["default", "paper", "equal"]
 DEFAULT_MISSING: MissingStrategy = "half"
 # Enough to know how often rules hold together to within a hundredth.
 _POOL_ROWS = 3000
+_LARGEST_MEAN_WEIGHT = 5
 
 
 @dataclass(frozen=True)
@@ -96,8 +97,16 @@ def _merge_repeated_rows(evidence: Evidence) -> Evidence:
         evidence,
         labelled=evidence.labelled[present[first]],
         labels=distinct % evidence.n_classes,
-        row_weights=np.bincount(group, evidence.row_weights[present]).astype(np.float64),
+        row_weights=np.bincount(group, _as_counts(evidence.row_weights[present])).astype(float),
     )
+
+
+def _as_counts(weights: NDArray[np.floating]) -> NDArray[np.floating]:
+    """Shares that sum to one, or amounts of money, say which rows matter and not how many exist."""
+    if not len(weights) or 1 <= weights.mean() <= _LARGEST_MEAN_WEIGHT:
+        return weights
+    relative = weights / weights.max()
+    return np.asarray(relative / relative.mean())
 
 
 def _distinct(member: Sequence[Proposal]) -> list[Proposal]:

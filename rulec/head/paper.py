@@ -52,15 +52,15 @@ def fit_paper(layout: Layout, labelled: Labelled, seed: int) -> NDArray[np.float
     judged = (held_out * row_weights if len(held_out) > 1 else row_weights).flatten().double()
     features = _gather(layout, labelled, start.shape[2])
 
-    errors, weights = [], []
-    for chances, trained in _descend(features, targets, ~held_out * row_weights, start):
+    # Filled in place: small tensors kept between large temporary ones would fragment the heap.
+    error, weights = torch.empty(EPOCHS + 1, len(layout)), torch.empty(EPOCHS + 1, *start.shape)
+    for epochs, chances, trained in _descend(features, targets, ~held_out * row_weights, start):
         wrong = (chances * targets).sum(2) <= (chances * (1 - targets)).amax(2) + TIE
-        errors.append((wrong.flatten(2) * judged).sum(2).float())
-        weights.append(trained[:, :, :, -1].clone())
-    error = torch.cat(errors)
+        error[epochs] = wrong.flatten(2).double() @ judged
+        weights[epochs] = trained[:, :, :, -1]
     is_best = error <= (error.amin(0) + 1.001 * row_weights.min() if len(held_out) > 1 else 0)
     is_best[-1] = True
-    return torch.cat(weights)[is_best.byte().argmax(0), torch.arange(len(layout))].double().numpy()
+    return weights[is_best.byte().argmax(0), torch.arange(len(layout))].double().numpy()
 
 
 def _gather(layout: Layout, labelled: Labelled, width: int) -> Tensor:
@@ -72,12 +72,12 @@ def _gather(layout: Layout, labelled: Labelled, width: int) -> Tensor:
 
 def _descend(
     features: Tensor, targets: Tensor, row_weights: Tensor, start: NDArray[np.floating]
-) -> Iterator[tuple[Tensor, Tensor]]:
+) -> Iterator[tuple[slice, Tensor, Tensor]]:
     """Projected Adam on the mean cross-entropy, from epoch zero to the last.
 
-    Yields blocks of epochs: probabilities (epoch, member, class, run, row) and weights (epoch,
-    member, class, run, rule). The next block overwrites them. The gradient is written out because
-    on tensors this small autograd and `torch.optim` cost several times the arithmetic.
+    Yields spans of epochs with their probabilities (epoch, member, class, run, row) and weights
+    (epoch, member, class, run, rule), which the next span overwrites. The gradient is written out:
+    on tensors this small, autograd and `torch.optim` cost several times the arithmetic.
     """
     n_members, n_classes, width = start.shape
     n_runs, n_rows = row_weights.shape
@@ -109,4 +109,5 @@ def _descend(
         step = LEARNING_RATE * correction / (1 - _DECAY ** (epoch + 1))
         torch.addcdiv(kept, mean, spread, value=-step, out=weights)
         if slot == block - 1 or epoch == EPOCHS:
-            yield chances[: slot + 1], history[: slot + 1].unflatten(1, (n_members, n_classes))
+            trained = history[: slot + 1].unflatten(1, (n_members, n_classes))
+            yield slice(epoch - slot, epoch + 1), chances[: slot + 1], trained

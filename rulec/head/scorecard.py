@@ -11,7 +11,7 @@ from rulec.head.posterior import fit_posterior
 from rulec.head.prior import Kinship, Votes, build_prior
 
 _LEFT_UNEXPLAINED = 0.005
-_MOST_TERMS = 400
+_MOST_TERMS, _TERMS_PER_CLASS = 400, 12
 
 
 @torch.inference_mode()
@@ -62,9 +62,9 @@ def _choose(wanted: Tensor, unexplained: float, pool: Pool, preference: Tensor) 
     novelty = torch.outer(pool.variances, contrast.diagonal()).flatten()
     # Where the pool is large enough to tell, a rule that matches a chosen one on it is a copy.
     least_novelty = (0.05 * novelty).clamp(max=2 * pool.ridge)
-    factor = torch.empty(_MOST_TERMS, len(residual))
+    factor = torch.empty(max(_MOST_TERMS, _TERMS_PER_CLASS * len(contrast)), len(residual))
     chosen: list[int] = []
-    while len(chosen) < _MOST_TERMS and unexplained > tolerance:
+    while len(chosen) < len(factor) and unexplained > tolerance:
         gains = torch.where(novelty > least_novelty, residual.clamp(min=0).square() / novelty, 0)
         term = int((gains * preference).argmax())
         if gains[term] * preference[term] <= 0.01 * tolerance:

@@ -121,6 +121,12 @@ def test_weights_act_as_repeated_and_absent_rows_in_any_order(head):
     assert weighted == train(MEMBERS, evidence(np.arange(30).repeat(weights)[::-1]), Training(head))
 
 
+@pytest.mark.parametrize("scale", [1e-9, 1e3, 1e40])
+def test_weights_that_cannot_be_counts_are_relative(scale):
+    scaled = train(MEMBERS, evidence(range(30), weights=[scale] * 30), Training())
+    assert scaled == train(MEMBERS, evidence(range(30)), Training())
+
+
 def test_heavier_rows_draw_the_probabilities_to_their_class():
     rows = shots(100, 100)
     ensemble = train(MEMBERS, evidence(rows, weights=1 + 4 * Y[rows]), Training())
