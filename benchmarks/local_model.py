@@ -40,6 +40,17 @@ class ChanceOracle:
         yield Batch({q: tuple(draw) or "" for q, draw in zip(questions, draws, strict=True)})
 
 
+def print_table(table: pl.DataFrame) -> None:
+    with pl.Config(
+        tbl_rows=-1,
+        tbl_formatting="MARKDOWN",
+        float_precision=1,
+        tbl_hide_column_data_types=True,
+        tbl_hide_dataframe_shape=True,
+    ):
+        print(table, end="\n\n")
+
+
 def fit(task: Task, split: int, shots: int, **settings: object) -> rulec.RuleClassifier:
     labelled, unlabelled, _ = task.split(split, shots)
     model = rulec.RuleClassifier(
@@ -79,7 +90,9 @@ def compare(data: Path, tasks: Sequence[Task], model: str | None, shots: Sequenc
         baseline, on=["table", "shots"], how="left"
     )
     for keys in (["shots", "table"], ["shots"]):
-        print(results.group_by(keys).agg(scores.mean(), pl.col("refused rules").sum()).sort(keys))
+        print_table(
+            results.group_by(keys).agg(scores.mean(), pl.col("refused rules").sum()).sort(keys)
+        )
 
 
 def cold_fit(data: Path, name: str, model: str | None) -> dict[str, object]:
@@ -106,14 +119,12 @@ def main() -> None:
     parser.add_argument("--shots", nargs="+", type=int, default=[0, 4, 8, 16])
     parser.add_argument("--time", action="store_true", help="time fits with an empty cache (Linux)")
     arguments = parser.parse_args()
-    pl.Config(tbl_rows=-1, tbl_formatting="MARKDOWN", float_precision=1)
-    pl.Config(tbl_hide_column_data_types=True, tbl_hide_dataframe_shape=True)
     if arguments.time:
         context = multiprocessing.get_context("spawn")
         with ProcessPoolExecutor(1, context, max_tasks_per_child=1) as pool:
             names = arguments.tables or TIMED_TABLES
             jobs = [pool.submit(cold_fit, arguments.data, name, arguments.model) for name in names]
-            print(pl.DataFrame([job.result() for job in jobs]))
+            print_table(pl.DataFrame([job.result() for job in jobs]))
     else:
         tasks = load_tasks(arguments.data, arguments.tables)
         compare(arguments.data, tasks, arguments.model, arguments.shots)

@@ -1,6 +1,5 @@
 """Putting questions to a loaded chat model. Importing this loads torch."""
 
-import datetime
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
@@ -14,8 +13,6 @@ from rulec.llm.local.oracle import ROLE, Answer, Batch, Question
 from rulec.llm.local.prefix_tree import Tokens, TreeRunner, shared_length
 
 _PLACEHOLDER = "\ue000"
-# Some templates print the date, which would make answers differ from day to day.
-_FIXED_DAY = datetime.date(2026, 1, 1)
 _LINES_AT_ONCE = 16
 
 _Step = tuple[Tokens, int]
@@ -102,7 +99,6 @@ def _frame(tokenizer: Any) -> tuple[str, str]:
                 tokenize=False,
                 add_generation_prompt=True,
                 enable_thinking=False,
-                strftime_now=_FIXED_DAY.strftime,
             )
         except (TemplateError, ValueError):  # No template, or one that takes no system turn.
             continue

@@ -40,7 +40,7 @@ class Wording:
 
     def __init__(self, brief: Brief) -> None:
         self._describe = brief.style.descriptions
-        self._task = excerpt(brief.task.strip(), _LONGEST_TASK) or "Which class is this case in?"
+        self._task = excerpt(brief.task.strip(), _LONGEST_TASK)
         self._classes = _class_names(brief.classes, self._task)
         self._either = " or ".join(self._classes)
         self._options = tuple(name[1:] for name in self._classes)

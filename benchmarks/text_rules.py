@@ -1,0 +1,75 @@
+"""What text columns add at 16 shots, with rules from the local default.
+
+A text column holds more than 30 distinct strings. `without` leaves those columns out, `SQL only`
+keeps them but offers no `is about`, and `chance` replaces the model's answers by random ones.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+import rulec
+from benchmarks.common import argument_parser, auc
+from benchmarks.local_model import ChanceOracle, print_table
+from rulec.grammar.inference import FEW_VALUES
+from rulec.llm.local.provider import LocalProvider
+
+_TRAINING_ROWS, _TEST_ROWS = 1_200, 1_000
+
+
+def measure(path: Path, model: str | None, shots: int, draws: int) -> list[dict[str, object]]:
+    """One row for each draw of the labels, or none if the table has only text."""
+    about = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+    table = pl.read_parquet(path)
+    table = table[np.random.default_rng(0).permutation(table.height)]
+    X, y = table.drop("target"), table["target"].to_numpy()
+    text = [s.name for s in X if s.dtype == pl.String and s.n_unique() > FEW_VALUES]
+    if len(text) == X.width:
+        return []
+    test = slice(_TRAINING_ROWS, _TRAINING_ROWS + _TEST_ROWS)
+    rows = []
+    for draw in range(draws):
+        rng = np.random.default_rng(draw)
+        by_class = [np.flatnonzero(y[:_TRAINING_ROWS] == label) for label in np.unique(y)]
+        labelled = np.concatenate([rng.permutation(r)[: shots // len(by_class)] for r in by_class])
+        unlabelled = np.setdiff1d(np.arange(_TRAINING_ROWS), labelled)
+        variants = {
+            "without": {"llm": LocalProvider(model), "exclude": text},
+            "with": {"llm": LocalProvider(model)},
+            "SQL only": {"llm": LocalProvider(model), "sql_only": True},
+            "chance": {"llm": LocalProvider(cache=False, oracle=ChanceOracle(draw))},
+        }
+        row: dict[str, object] = {"table": path.stem}
+        for name, settings in variants.items():
+            fitted = rulec.RuleClassifier(
+                task=about["task"],
+                descriptions={c: about["descriptions"].get(c, "") for c in X.columns},
+                random_state=draw,
+                **settings,
+            ).fit(X[labelled], y[labelled], unlabelled=X[unlabelled])
+            row[name] = auc(y[test], fitted.predict_proba(X[test]), fitted.classes_)
+        rows.append(row)
+    return rows
+
+
+def main() -> None:
+    parser = argument_parser(__doc__)
+    parser.add_argument("--model", help="a hub name or folder, in place of the default")
+    parser.add_argument("--shots", type=int, default=16)
+    parser.add_argument("--draws", type=int, default=5, help="draws of the labelled rows")
+    arguments = parser.parse_args()
+    rows = [
+        row
+        for path in sorted((arguments.data / "text-tables").glob("*.parquet"))
+        if not arguments.tables or path.stem in arguments.tables
+        for row in measure(path, arguments.model, arguments.shots, arguments.draws)
+    ]
+    means = pl.DataFrame(rows).group_by("table", maintain_order=True).mean()
+    means = means.with_columns(gain=pl.col("with") - pl.col("without"))
+    print_table(pl.concat([means, means.mean().with_columns(table=pl.lit("mean"))]))
+
+
+if __name__ == "__main__":
+    main()
