@@ -24,6 +24,8 @@ from rulec.grammar.printer import number_text, to_text
 LOWEST = "lowest"
 _MOST_CATEGORIES = 8
 _NAMED_IN_GROUP = 3
+# Below this, `≥3` reads better than `>2`; above it, `>6000` reads better than `≥6001`.
+_LARGEST_COUNT = 20
 _WHOLE_FUNCTIONS = ("round", "year", "month", "day", "weekday", "length")
 
 
@@ -105,7 +107,7 @@ def _as_function(
         ends = [*probes[1:], math.inf]
         probes = [start for start, end in zip(probes, ends, strict=True) if np.ceil(start) < end]
     elif column and 0 < len(column.categories) <= _MOST_CATEGORIES:
-        probes = [*dict.fromkeys([*column.categories, *probes[:-1]]), probes[-1]]
+        probes = [probes[0], *dict.fromkeys([*column.categories, *probes[1:]])]
 
     results = [cells.results(rule, subject, [*probes, None]) for rule in rules]
     truth = np.array(results, dtype=np.float64).T
@@ -114,12 +116,12 @@ def _as_function(
     *values, if_missing = map(tuple, ((features - typical) @ contrasts).tolist())
 
     if is_ordered:
-        starts, steps = _starts(all_probes), _steps(probes, truth[:-1], is_whole)
+        starts, steps = _starts(all_probes, is_whole), _steps(probes, truth[:-1], is_whole)
         levels = [Level(starts[probes[i]], values[i]) for i in steps]
     elif kind_of(subject) == "boolean":
         levels = [Level("false", values[0]), Level("true", values[1])]
     else:
-        levels = [*_categories(probes[:-1], values[:-1]), Level("(any other)", values[-1])]
+        levels = [*_categories(probes[1:], values[1:]), Level("(any other)", values[0])]
     return Effect(
         title=column.name if column else _plain(subject),
         note=column.description if column else "Derived quantity",
@@ -141,12 +143,15 @@ def _steps(probes: Sequence[Any], truth: NDArray[np.float64], is_whole: bool) ->
     return [0, *starts]
 
 
-def _starts(probes: Sequence[Any]) -> dict[Any, str]:
+def _starts(probes: Sequence[Any], is_whole: bool) -> dict[Any, str]:
     """For each probe, how to say that a step starts there."""
     starts = {probes[0]: LOWEST}
+    is_count = is_whole and all(abs(probe) < _LARGEST_COUNT for probe in probes[1:])
     for previous, probe in pairwise(probes):
         if isinstance(probe, datetime.date):
             starts[probe] = f"≥{probe}"
+        elif is_count:
+            starts[probe] = f"≥{math.ceil(probe)}"
         elif probe == math.nextafter(previous, math.inf):
             starts[probe] = f">{number_text(previous)}"
         else:

@@ -29,7 +29,7 @@ def contrasts(classifier, table, column, values):
     ("column", "expected"),
     [
         ("ratio", {LOWEST: 0.1, "≥0.2": 0.2, "≥0.5": 0.5, ">0.5": 0.51, ">0.7": 0.9}),
-        ("misses", {"≥0": 0, "≥1": 1, ">2": 3}),
+        ("misses", {"≥0": 0, "≥1": 1, "≥3": 3}),
         ("opened", {LOWEST: datetime.date(2025, 3, 1), "≥2025-03-02": datetime.date(2025, 3, 2)}),
         ("home", {"other": "other", "own": "own", "rent": "rent", "(any other)": "boat"}),
         ("insured", {"false": False, "true": True}),
@@ -57,13 +57,13 @@ def test_zero_is_the_mean_over_the_rows_of_the_fit(from_rules, table):
 
 def test_a_threshold_at_zero_keeps_the_negative_step(from_rules):
     found = effects(from_rules(bad=["misses < 0", "misses > 1"], good=["ratio = 0"]))
-    assert labels_of(found["misses"])[:3] == [LOWEST, "≥0", ">1"]
+    assert labels_of(found["misses"])[:3] == [LOWEST, "≥0", "≥2"]
     assert labels_of(found["ratio"])[:3] == [LOWEST, "≥0", ">0"]
 
 
 def test_no_step_lies_between_two_months(from_rules):
     found = effects(from_rules(bad=["month(opened) = 3"], good=["month(opened) = 4"]))
-    assert labels_of(found["month(opened)"]) == [LOWEST, "≥3", "≥4", ">4", "(missing)"]
+    assert labels_of(found["month(opened)"]) == [LOWEST, "≥3", "≥4", "≥5", "(missing)"]
 
 
 def test_derived_joint_and_text_rules_are_shown_apart_from_their_columns(from_rules, table):

@@ -4,12 +4,14 @@ import os
 import re
 import shutil
 import subprocess
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import polars as pl
 import pytest
 
 import rulec
+from rulec.ensemble.weights import Ensemble
 from rulec.report import render_report
 
 REPLY = """Class "bad":
@@ -133,6 +135,8 @@ def test_the_page_claims_no_privacy_that_it_cannot_know(table, labels, tmp_path)
     sent = section(render_report(fit(table, labels, llm=provider, send_rows=False)), "sent")
     assert "Host Not stated" in sent
     assert "Labelled rows None shown" in sent
+    provider.name = "local:small"
+    assert "Host None." in section(render_report(fit(table, labels, llm=provider)), "sent")
     (replies := tmp_path / "replies.txt").write_text(REPLY)
     page = render_report(fit(table, labels, llm=f"replay:{replies}"))
     assert "cannot know who was shown what" in section(page, "sent")
@@ -149,6 +153,13 @@ def test_four_classes_with_no_labels_and_no_llm(from_rules):
     assert page.count('<svg class="steps"') == 4
     assert "asked no LLM" in section(page, "sent")
     assert "not calibrated" in section(page, "fit")
+
+
+def test_a_model_left_with_no_rule_says_so(from_rules):
+    model = from_rules(a=["insured"], b=["misses > 1"]).model_
+    members = tuple(member.model_copy(update={"terms": ()}) for member in model.ensemble.members)
+    empty = replace(model, ensemble=Ensemble((), members), coverage=())
+    assert "has no rule" in section(render_report(empty), "effects")
 
 
 def test_the_rarer_of_two_classes_is_plotted(model, table, labels):
