@@ -7,15 +7,18 @@ import math
 import os
 import subprocess
 import sys
-import time
+import tempfile
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import partial
+from itertools import cycle, islice, product
+from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 import rulec
-from benchmarks.common import Task, argument_parser, load_tasks
+from benchmarks.common import SPLITS, Task, argument_parser, best_time, load_tasks
 from rulec.compiler.sql import rules_to_sql
 from rulec.ensemble.model import Model
 from rulec.ensemble.sql import model_to_sql
@@ -23,6 +26,7 @@ from rulec.grammar import nodes
 from tests.databases import DATABASES, Database, Spark, start
 
 HEADS = ("default", "paper")
+MEMBERS = 20
 TOLERANCE = 1e-6
 REAL_ROWS = 300
 
@@ -42,9 +46,15 @@ class Tally:
 
 
 def fit(task: Task, head: str) -> Model:
+    """Twenty members, from the replies of all three splits, used again if they are too few."""
+    replies = cycle(reply for split in SPLITS for reply in task.replies(split))
     labelled, unlabelled, _ = task.split(0, shots=16)
-    classifier = rulec.RuleClassifier(task=task.task, llm=f"replay:{task.reply_file(0)}", head=head)
-    return classifier.fit(task.X[labelled], task.y[labelled], unlabelled=task.X[unlabelled]).model_
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "replies.txt")
+        path.write_text("\n=====\n".join(islice(replies, MEMBERS)), encoding="utf-8")
+        classifier = rulec.RuleClassifier(task=task.task, llm=f"replay:{path}", head=head)
+        classifier.fit(task.X[labelled], task.y[labelled], unlabelled=task.X[unlabelled])
+    return classifier.model_
 
 
 def hard_rows(task: Task, model: Model) -> pl.DataFrame:
@@ -118,55 +128,67 @@ def compare_partitioned(spark: Spark, model: Model, frame: pl.DataFrame, tally: 
     compare_scores(scores.rows(), model, frame, tally)
 
 
+def check_models(databases: list[Database], tasks: list[Task], heads: list[str]) -> bool:
+    tallies = {database: Tally() for database in databases}
+    for task, head in product(tasks, heads):
+        model = fit(task, head)
+        frame = hard_rows(task, model)
+        members, rules = len(model.ensemble.members), len(model.ensemble.rules)
+        print(f"{task.name}, {head} head: {members} members, {rules} rules", flush=True)
+        for database, tally in tallies.items():
+            compare(database, model, frame, tally)
+    print("\n| Engine | Models | Rule results | Unequal | Wrong classes | Gap in p | Longest |")
+    print("|---" * 7 + "|")
+    for database, tally in tallies.items():
+        if isinstance(database, Spark):
+            compare_partitioned(database, model, frame, tally)
+        print(
+            f"| {database.dialect} {database.version} | {tally.models} | {tally.results:,} "
+            f"| {tally.wrong_results} | {tally.wrong_predictions} | {tally.worst_gap:.0e} "
+            f"| {max(tally.sizes) / 1000:.0f} kB |",
+            flush=True,
+        )
+    return all(tally.passed for tally in tallies.values())
+
+
+def run_test_suite(engines: list[str]) -> bool:
+    command = [sys.executable, "-m", "pytest", "-q", *sorted(Path("tests").glob("*/test_sql*.py"))]
+    environment = os.environ | {"RULEC_SQL_ENGINES": ",".join(engines)}
+    return subprocess.run(command, env=environment, check=False).returncode == 0
+
+
+def time_models(databases: list[Database], tasks: list[Task], heads: list[str]) -> None:
+    """Nanoseconds a row on one thread, with planning, but without sending rows to the client."""
+    print("| Model | Rules | " + " | ".join(database.dialect for database in databases) + " |")
+    print("|---" * (2 + len(databases)) + "|")
+    for task, head in product(tasks, heads):
+        model, cells = fit(task, head), []
+        for database in databases:
+            rows = 50_000 if database.dialect in ("sqlite", "postgres") else 500_000
+            database.load(task.X.sample(rows, with_replacement=True, seed=0))
+            scores = model_to_sql(model, dialect=database.dialect, table="t")
+            sql = f"SELECT prediction, COUNT(*) FROM ({scores}) AS scores GROUP BY prediction"
+            cells.append(f"{1e9 * best_time(partial(database.execute, sql), 2) / rows:,.0f}")
+        rules = len(model.ensemble.rules)
+        print(f"| {task.name}, {head} head | {rules} | {' | '.join(cells)} |", flush=True)
+
+
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--engines", nargs="+", choices=DATABASES, default=list(DATABASES))
     parser.add_argument("--heads", nargs="+", choices=HEADS, default=HEADS)
     parser.add_argument("--models-only", action="store_true", help="skip the test suite's cases")
+    parser.add_argument("--speed", action="store_true", help="time the queries instead")
     arguments = parser.parse_args()
+    if arguments.speed:
+        Spark.java_options = ""
     databases = [start(dialect) for dialect in arguments.engines]
-    tallies = {database: Tally() for database in databases}
-    for task in load_tasks(arguments.data, arguments.tables):
-        for head in arguments.heads:
-            model = fit(task, head)
-            frame = hard_rows(task, model)
-            members, rules = len(model.ensemble.members), len(model.ensemble.rules)
-            print(f"{task.name}, {head} head: {members} members, {rules} rules", end="")
-            for database, tally in tallies.items():
-                began = time.perf_counter()
-                compare(database, model, frame, tally)
-                print(f"; {database.dialect} {time.perf_counter() - began:.1f} s", end="")
-            print(flush=True)
-    for database, tally in tallies.items():
-        if isinstance(database, Spark):
-            compare_partitioned(database, model, frame, tally)
-
-    print(
-        "\n| Engine | Models | Rule results | Unequal | Wrong predictions | Largest gap in p | Longest query |"
-    )
-    print("|---|---|---|---|---|---|---|")
-    for database, tally in tallies.items():
-        print(
-            f"| {type(database).__name__} {database.version} | {tally.models} | {tally.results:,} "
-            f"| {tally.wrong_results} | {tally.wrong_predictions} | {tally.worst_gap:.0e} "
-            f"| {max(tally.sizes) / 1000:.0f} kB |",
-            flush=True,
-        )
-    passed = all(tally.passed for tally in tallies.values())
-    if not arguments.models_only:
-        tests = [
-            sys.executable,
-            "-m",
-            "pytest",
-            "-q",
-            "tests/compiler",
-            "tests/ensemble",
-            "-k",
-            "test_sql",
-        ]
-        environment = os.environ | {"RULEC_SQL_ENGINES": ",".join(arguments.engines)}
-        passed &= subprocess.run(tests, env=environment, check=False).returncode == 0
-    return 0 if passed else 1
+    tasks = load_tasks(arguments.data, arguments.tables)
+    if arguments.speed:
+        time_models(databases, tasks, arguments.heads)
+        return 0
+    passed = check_models(databases, tasks, arguments.heads)
+    return 0 if passed and (arguments.models_only or run_test_suite(arguments.engines)) else 1
 
 
 if __name__ == "__main__":

@@ -16,6 +16,13 @@ from pathlib import Path
 import polars as pl
 import pytest
 
+from rulec.compiler.columns import conform
+from rulec.compiler.interpreter import interpret
+from rulec.compiler.sql import rules_to_sql
+from rulec.grammar.nodes import columns_of
+from rulec.grammar.parser import parse_rule
+
+ENGINES = os.environ.get("RULEC_SQL_ENGINES", "duckdb,sqlite").split(",")
 _cleanup = ExitStack()
 atexit.register(_cleanup.close)
 
@@ -31,6 +38,10 @@ def temporary_folder():
     return Path(folder)
 
 
+def parsed(rules, schema):
+    return [parse_rule(rule, schema) if isinstance(rule, str) else rule for rule in rules]
+
+
 class Database:
     def execute(self, sql):
         """The column names and the rows."""
@@ -43,6 +54,24 @@ class Database:
         """The rows of a query on the table `t` that carries `row`, in order and without it."""
         self.load(frame.with_columns(row=pl.int_range(pl.len())))
         return [tuple(row[1:]) for row in sorted(self.execute(sql)[1], key=lambda row: row[0])]
+
+    def query(self, rules, schema, table="t", carry=("row",)):
+        """SQL for rules given as trees or as text, which keeps unknown as NULL."""
+        names = [f"r{place}" for place in range(len(rules))]
+        options = {"dialect": self.dialect, "table": table, "carry": carry, "unknown": None}
+        return rules_to_sql(parsed(rules, schema), names, schema, **options)
+
+    def truth(self, rules, schema, frame):
+        return self.run(frame, self.query(rules, schema))
+
+    def check(self, rules, schema, frame):
+        """Asserts that the engine agrees with the reference interpreter."""
+        rules = parsed(rules, schema)
+        rows = conform(frame, schema.select(columns_of(*rules))).rows(named=True)
+        evaluators = [interpret(rule) for rule in rules]
+        expected = [tuple(evaluate(row) for evaluate in evaluators) for row in rows]
+        for row, got, wanted in zip(rows, self.truth(rules, schema, frame), expected, strict=True):
+            assert got == wanted, f"{self.dialect} gives {got}, not {wanted}, on {row}"
 
 
 class DuckDB(Database):
@@ -96,6 +125,7 @@ class Postgres(Database):
 
         call("initdb", "-U", "rulec", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
         options = f"-k {folder} -c listen_addresses='' -c fsync=off -c jit=off"
+        options += " -c max_parallel_workers_per_gather=0"
         call("pg_ctl", "start", "-w", "-l", folder / "log", "-o", options)
         _cleanup.callback(call, "pg_ctl", "stop", "-m", "immediate")
         self.connection = _cleanup.enter_context(
@@ -138,6 +168,8 @@ class Postgres(Database):
 
 class Spark(Database):
     dialect = "spark"
+    # Short queries do not repay Java's optimising compiler.
+    java_options = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC -XX:ReservedCodeCacheSize=256m"
 
     def __init__(self):
         from pyspark.errors import PySparkException
@@ -147,6 +179,7 @@ class Spark(Database):
         os.environ["SPARK_LOCAL_IP"] = "127.0.0.1"
         self.session = (
             SparkSession.builder.master("local[1]")
+            .config("spark.driver.extraJavaOptions", self.java_options)
             .config("spark.driver.host", "127.0.0.1")
             .config("spark.ui.enabled", False)
             .config("spark.ui.showConsoleProgress", False)
@@ -178,8 +211,6 @@ def start(dialect):
     return DATABASES[dialect]()
 
 
-@pytest.fixture(
-    scope="module", params=os.environ.get("RULEC_SQL_ENGINES", "duckdb,sqlite").split(",")
-)
+@pytest.fixture(scope="session", params=ENGINES)
 def database(request):
     return start(request.param)

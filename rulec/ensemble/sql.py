@@ -41,9 +41,9 @@ def model_to_sql(model: Model, *, dialect: str, table: str, carry: Sequence[str]
 def _features(query: Query, backend: SqlBackend, ensemble: Ensemble) -> list[Sql]:
     unknown = UNKNOWN_VALUES[ensemble.missing]
     query.stage("shared", "Values that the rules use more than once.")
-    truths = [query.fill(query.dialect.feature, x=backend.condition(r)) for r in ensemble.rules]
+    truths = [query.fill(query.dialect.indicator, x=backend.condition(r)) for r in ensemble.rules]
     query.stage("rules", f"Each rule is 1 if true, 0 if false and {unknown:g} if unknown.")
-    formula = f"COALESCE(CAST(x AS DOUBLE), {unknown:g})"
+    formula = f"COALESCE(x, {unknown:g})"
     return [query.let(query.fill(formula, x=x), f"rule_{n}") for n, x in enumerate(truths, 1)]
 
 
@@ -123,7 +123,7 @@ def _probabilities(
 
 def _prediction(query: Query, model: Model, probabilities: Sequence[Sql]) -> Sql:
     """The first class that has the highest probability."""
-    query.stage("best", "The highest probability, less a margin within which classes tie.")
+    query.stage("winner", "The highest probability, less a margin within which classes tie.")
     best = query.let(query.fill(f"x - {_TIE}", x=_greatest(query, probabilities)), "best")
     formula = "CAST(x AS DOUBLE)" if isinstance(model.classes[0], float) else "x"
     *labels, last = (query.fill(formula, x=label) for label in model.classes)

@@ -47,7 +47,8 @@ class Dialect:
     month: str = "EXTRACT(MONTH FROM x)"
     day: str = "EXTRACT(DAY FROM x)"
     weekday: str = "EXTRACT(ISODOW FROM x)"
-    feature: str = "CAST(x AS INT)"
+    indicator: str = "CAST(x AS DOUBLE)"
+    """A truth value as 1 or 0."""
 
     bytewise: str
     """Text that compares by its bytes, whatever the column's collation."""
@@ -106,7 +107,6 @@ SQLITE = Dialect(
     month="SUBSTR(x, 6, 2)",
     day="SUBSTR(x, 9, 2)",
     weekday="(STRFTIME('%w', x) + 6) % 7 + 1",
-    feature="x",
     bytewise="x COLLATE BINARY",
     contains="INSTR(x, y) > 0",
     starts_with="SUBSTR(x, 1, LENGTH(y)) = y",
@@ -131,6 +131,7 @@ POSTGRES = Dialect(
     # Plain SQL cannot raise, but a failed cast is an error that quotes the text.
     fail="CAST(CAST(CAST(x AS INT) AS TEXT) AS {type})",
     round=_ROUND,
+    indicator="CAST(CAST(x AS INT) AS DOUBLE)",
     bytewise='x COLLATE "C"',
     contains="STRPOS(x, y) > 0",
     ends_with="RIGHT(x, LENGTH(y)) = y",
@@ -145,7 +146,7 @@ SPARK = Dialect(
     stored_as_date="TYPEOF(x) IN ('date', 'timestamp', 'timestamp_ntz')",
     stored_as_boolean="TYPEOF(x) = 'boolean'",
     stored_as_float32="TYPEOF(x) = 'float'",
-    prints_shortest="NOT ABS(CAST(x AS DOUBLE)) BETWEEN 1e7 AND 1e39",
+    prints_shortest="x IS NULL OR NOT ABS(CAST(x AS DOUBLE)) BETWEEN 1e7 AND 1e39",
     scientific="FORMAT_STRING('%.{places}e', CAST(x AS DOUBLE))",
     # A plain cast fails or not as spark.sql.ansi.enabled says.
     casts_fail=False,

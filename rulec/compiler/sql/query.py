@@ -34,7 +34,7 @@ class Query(Syntax):
         self._step_of: dict[str, int] = {}
         self._taken = {part.name.casefold() for part in self._table}
         self._repeats: Counter[str] = Counter()
-        self._source = self._unused("t")
+        self._source = self._unused("src")
 
     def stage(self, name: str, remark: str) -> None:
         """Later values come after all earlier ones, in as many steps as they need."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from sqlglot import exp
 
 from rulec.compiler.polars_backend import cutoff_of
-from rulec.compiler.sql.dialects import SQLITE
+from rulec.compiler.sql.dialects import DUCKDB, SQLITE
 from rulec.compiler.sql.inputs import read_inputs
 from rulec.compiler.sql.lowercase import lower_case
 from rulec.compiler.sql.query import Query
@@ -75,7 +75,7 @@ class SqlBackend:
                 x, y, z = map(self._known, (subject, low, high))
                 return query.apply("x BETWEEN y AND z", x=x, y=y, z=z)
             case nodes.OneOf(subject, options):
-                return query.one_of(query.shallow(self._known(subject)), options)
+                return self._one_of(self._known(subject), options)
             case nodes.Missing(subject):
                 return query.apply("x IS NULL", x=self._known(subject))
             case nodes.TextMatch(placement, subject, phrase):
@@ -89,15 +89,22 @@ class SqlBackend:
                 connective = exp.And if isinstance(node, nodes.And) else exp.Or
                 return query.chain(connective, [query.shallow(self.condition(c)) for c in operands])
 
+    def _one_of(self, subject: Sql, options: Sequence[str | float]) -> Sql:
+        query = self._query
+        if self._dialect is not DUCKDB or not 4 < len(options) <= 32:
+            return query.one_of(query.shallow(subject), options)
+        # DuckDB would turn a list of five or more into a join, which only long lists repay.
+        subject, starts = query.share(subject), range(0, len(options), 4)
+        return query.chain(exp.Or, [query.one_of(subject, options[at : at + 4]) for at in starts])
+
     def _like(self, node: nodes.Similar) -> Sql:
         query, dialect, name = self._query, self._dialect, node.subject.name
         if name not in self._padded:
-            padded = query.fill("' ' || x || ' '", x=self._lower(node.subject))
-            self._padded[name] = query.let(padded, f"padded {name}")
+            spaced = query.fill("' ' || x || ' '", x=self._lower(node.subject))
+            self._padded[name] = query.let(spaced, f"padded {name}")
+        padded = self._padded[name]
         found = [
-            query.fill(
-                dialect.feature, x=query.fill(dialect.contains, x=self._padded[name], y=gram)
-            )
+            query.fill(dialect.indicator, x=query.fill(dialect.contains, x=padded, y=gram))
             for gram in trigrams(node.phrase)
         ]
         needed = trigrams_needed(node.phrase, cutoff_of(node))

@@ -12,7 +12,7 @@ from typing import cast
 import sqlglot
 from sqlglot import exp
 
-from rulec.compiler.sql.dialects import POSTGRES, SPARK, SQLITE, Dialect
+from rulec.compiler.sql.dialects import DUCKDB, POSTGRES, SPARK, SQLITE, Dialect
 from rulec.errors import DataError, UnsupportedError
 
 Sql = exp.Expr
@@ -23,7 +23,7 @@ Constant = bool | int | float | str | datetime.date | None
 _AWKWARD = re.compile(r"([\x00-\x1f\\]|\$(?=\{))")
 _NAME_PART = re.compile(r'"((?:[^"]|"")+)"|`((?:[^`]|``)+)`|([^."`][^.]*)')
 _DOTTED_NAME = re.compile(rf"(?:{_NAME_PART.pattern})(?:\.(?:{_NAME_PART.pattern}))*")
-_LONGEST_CHAIN = 24
+_LONGEST_CHAIN = 50
 _BINDING: tuple[tuple[type[Sql], ...], ...] = (
     (exp.Or,),
     (exp.And,),
@@ -114,9 +114,9 @@ class Syntax:
         text = repr(abs(number))
         if self.dialect is not SQLITE:
             text = text.removesuffix(".0")
-            # A bare 0.1 is a decimal, which these two do not always cast to the nearest double.
-            if self.dialect is not POSTGRES and "e" not in text and not text.isdigit():
-                text += "e0"
+        # Without an exponent it is a decimal, and a long one may not cast to the nearest double.
+        if self.dialect in (DUCKDB, SPARK) and "e" not in text and len(text) > 15:
+            text += "e0"
         literal = exp.Literal(this=text, is_string=False)
         return exp.Neg(this=literal) if number < 0 else literal
 
@@ -188,4 +188,4 @@ def _reads_exactly(number: float) -> bool:
     digits = len(decimal.as_tuple().digits)
     if digits > 15 or abs(decimal.adjusted() - digits + 1) > 22:
         return False
-    return abs(Fraction(decimal) - Fraction(number)) < 0.499 * math.ulp(number)
+    return abs(Fraction(decimal) - Fraction(number)) <= 0.499 * math.ulp(number)
