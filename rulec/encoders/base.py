@@ -50,13 +50,14 @@ class Encoder(TransformerMixin, BaseEstimator):
 
     def _start_fit(self, X: Table) -> pl.DataFrame:
         for stale in ("_names_out", "feature_names_in_"):
-            vars(self).pop(stale, None)
+            if hasattr(self, stale):
+                delattr(self, stale)
         frame = _as_frame(X)
         if not frame.width or not frame.height:
             shape = np.shape(X) if isinstance(X, np.ndarray) else frame.shape
             lacking = "sample" if not shape[0] else "feature"
             raise DataError(
-                f"found a table with 0 {lacking}(s) (shape={shape}) while a minimum of 1 is required."
+                f"the table has 0 {lacking}(s) (shape={shape}) while a minimum of 1 is required."
             )
         self._columns: list[str] = frame.columns
         self.n_features_in_ = frame.width

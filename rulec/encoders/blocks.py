@@ -102,4 +102,4 @@ class OneHot:
         count = len(self._categories)
         places = column.cast(pl.Enum(self._categories), strict=False).to_physical()
         rows = places.cast(pl.UInt32).fill_null(count).to_numpy()
-        return np.eye(count + 1, count, dtype=np.float32)[rows]
+        return np.eye(count + 1, count, dtype=np.float32).take(rows, axis=0)

@@ -4,9 +4,9 @@ It works on Gram matrices, as a Gaussian process, so its cost is set by the numb
 by the tens of thousands of n-grams. The penalties are those that make the targets most likely.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from sklearn.metrics.pairwise import rbf_kernel
 
 from rulec.encoders.values import Features
 
-View = Features | sparse.csr_array
+Matrix: TypeAlias = Features | sparse.csr_array
 
 _TUNING_ROWS = 1200
 _TUNING_STEPS = 8
@@ -36,18 +36,18 @@ class Contribution:
 
 
 def fit_ridge(
-    views: Sequence[View], controls: Features, targets: Features, folds: NDArray[np.intp]
+    views: Sequence[Matrix],
+    controls: Sequence[Features],
+    targets: Features,
+    folds: NDArray[np.intp],
 ) -> list[Contribution]:
     """Each view's contribution, beyond what the other views and the controls explain.
 
     Rows must be in random order, since the first ones tune the penalties.
     """
-    sample = slice(_TUNING_ROWS)
-    tuning = [*(_gram(view[sample]) for view in views), *_control_grams(controls[sample])]
-    scales = _tune(np.stack(tuning), targets[sample])
-    grams = chain(map(_gram, views), _control_grams(controls))
-    if len(targets) <= _TUNING_ROWS:
-        grams = chain(tuning)
+    tuning = np.stack(list(_grams(views, controls, slice(_TUNING_ROWS))))
+    scales = _tune(tuning, targets[:_TUNING_ROWS])
+    grams = tuning if len(targets) <= _TUNING_ROWS else _grams(views, controls, slice(None))
 
     covariance = np.eye(len(targets)) + 1  # The constant is an intercept.
     for scale, gram in zip(scales, grams, strict=True):
@@ -88,9 +88,21 @@ def _tune(grams: Features, targets: Features) -> Features:
     return variances / np.float32(noise)
 
 
-def _gram(view: View) -> Features:
+def _grams(
+    views: Sequence[Matrix], controls: Sequence[Features], rows: slice
+) -> Iterator[Features]:
+    for view in views:
+        yield _gram(view[rows])
+    # Each group of controls may act linearly, or in any smooth way.
+    for group in controls:
+        spread = max(float(group.var(axis=0).sum()), 1e-6)
+        yield _gram(group[rows]) / spread
+        yield rbf_kernel(group[rows], gamma=0.5 / spread)
+
+
+def _gram(view: Matrix) -> Features:
     if isinstance(view, np.ndarray):
-        return view @ view.T
+        return np.asarray(view @ view.T)
     # A sparse product pays for each pair of rows that share a column, so common columns go dense.
     columns = view.tocsc()
     common = np.diff(columns.indptr) > _DENSE_SHARE * view.shape[0]
@@ -99,11 +111,3 @@ def _gram(view: View) -> Features:
     for start in range(0, dense.shape[1], _DENSE_COLUMNS_PER_STEP):
         gram += _gram(dense[:, start : start + _DENSE_COLUMNS_PER_STEP].toarray())
     return gram
-
-
-def _control_grams(controls: Features) -> list[Features]:
-    """The controls may act linearly, or in any smooth way."""
-    if not controls.size:
-        return []
-    spread = max(float(controls.var(axis=0).sum()), 1e-6)
-    return [controls @ controls.T / spread, rbf_kernel(controls, gamma=0.5 / spread)]

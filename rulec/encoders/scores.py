@@ -5,135 +5,112 @@ of the whole embedding and every n-gram does. Its score for a row that it learne
 good to be true, so those rows keep the score of a model fitted without them.
 """
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Container, Mapping
 
 import numpy as np
 import polars as pl
-from scipy import sparse, stats
-from sklearn.preprocessing import normalize
 
-from rulec.encoders.embedding import Embedder, embed_with
-from rulec.encoders.ngrams import ngram_incidence
-from rulec.encoders.ridge import View, fit_ridge
-from rulec.encoders.values import Digests, Features, factorize, look_up, per_string
+from rulec.encoders.blocks import Scaler
+from rulec.encoders.embedding import Embedder
+from rulec.encoders.ridge import Matrix, fit_ridge
+from rulec.encoders.text_blocks import Shape
+from rulec.encoders.values import Features, factorize, per_string, row_digests
+from rulec.encoders.views import Meaning, Spelling, View
 
 MIN_ROWS = 50
 _MAX_ROWS = 5000
 _FOLDS = 10
-_NGRAM_SIZES = (3, 5)
-_NGRAM_BITS = 18
-_STRINGS_PER_STEP = 4096
+_CONTROL_CATEGORIES = 30
 
 
 class Scores:
-    """One score per text column and target, and their sum."""
+    """One score for each text column and target, and their sums over the columns."""
 
     def __init__(
-        self,
-        texts: pl.DataFrame,
-        embedders: Mapping[str, Embedder],
-        controls: Features,
-        targets: pl.DataFrame,
-        digests: Digests,
+        self, frame: pl.DataFrame, texts: Mapping[str, Embedder | None], targets: pl.DataFrame
     ) -> None:
-        # Digests are as good as random, and keep copies of a row together, in one fold.
+        """`texts` names the text columns, each with its language model if it has one."""
+        # Digests are as good as random, and keep the copies of a row together, in one fold.
+        digests = row_digests(frame)
         rows = np.argsort(digests, kind="stable")
         rows = rows[targets.to_series().is_not_null().to_numpy()[rows]][:_MAX_ROWS]
+        training, outcomes = frame[rows], targets[rows].to_numpy()
         self._learned, first, groups = np.unique(
             digests[rows], return_index=True, return_inverse=True
         )
-
-        self._views: list[tuple[str, _Spelling | _Meaning]] = []
-        matrices = []
-        for column in texts[rows]:
-            strings, places = factorize(column)
-            views: list[_Spelling | _Meaning] = [_Spelling(strings)]
-            if column.name in embedders and strings:
-                views.append(_Meaning(strings, embedders[column.name]))
-            self._views += [(column.name, view) for view in views]
-            matrices += [_with_zero_row(view(strings))[places] for view in views]
-
-        ranked = stats.rankdata(controls[rows], axis=0) / len(rows)
+        self._columns, self._suffixes = list(texts), targets.columns
+        self._views = [
+            (name, view)
+            for name, embedder in texts.items()
+            for view in _fit_views(training[name], embedder)
+        ]
         parts = fit_ridge(
-            matrices,
-            (ranked - ranked.mean(axis=0)).astype(np.float32),
-            _standardised(targets[rows].to_numpy()),
-            groups % _FOLDS,
+            [_describe(training[name], view) for name, view in self._views],
+            _controls(training, texts),
+            Scaler(outcomes)(outcomes),
+            folds=groups % _FOLDS,
         )
-        self._columns = texts.columns
-        self._suffixes = targets.columns
-        self._weights = [part.weights for part in parts]
-        self._held_out = np.stack([part.held_out[first] for part in parts])
+        self._parts = [(part.weights, part.held_out[first]) for part in parts]
 
     def names(self) -> list[tuple[str | None, str]]:
-        """Each score's column, or None for the sums, and its name."""
-        sources = [*self._columns, None] if len(self._columns) > 1 else self._columns
+        """Each score's column, or None for a sum, and its name."""
+        sums = [None] if len(self._columns) > 1 else []
         return [
-            (column, f"{'text' if column is None else column}_score{suffix}")
-            for column in sources
+            (column, f"{'all_text' if column is None else column}_score{suffix}")
+            for column in [*self._columns, *sums]
             for suffix in self._suffixes
         ]
 
-    def __call__(self, frame: pl.DataFrame, digests: Digests) -> Features:
-        learned, places = look_up(self._learned, digests)
-        scores = {
-            c: np.zeros((len(digests), len(self._suffixes)), np.float32) for c in self._columns
-        }
-        for (column, view), weights, held_out in zip(
-            self._views, self._weights, self._held_out, strict=True
-        ):
-            scores[column][learned] += held_out[places]
-            scores[column][~learned] += _predict(frame[column].filter(~learned), view, weights)
+    def __call__(self, frame: pl.DataFrame) -> Features:
+        digests = row_digests(frame)
+        learned = np.isin(digests, self._learned)
+        places = np.searchsorted(self._learned, digests[learned])
+        shape = (frame.height, len(self._suffixes))
+        scores = {name: np.zeros(shape, np.float32) for name in self._columns}
+        for (name, view), (weights, held_out) in zip(self._views, self._parts, strict=True):
+            scores[name][learned] += held_out[places]
+            scores[name][~learned] += _predict(frame[name].filter(~learned), view, weights)
         each = list(scores.values())
         return np.hstack([*each, np.sum(each, axis=0)] if len(each) > 1 else each)
 
 
-class _Spelling:
-    """N-grams, weighted by their rarity."""
-
-    def __init__(self, strings: list[str]) -> None:
-        holders = ngram_incidence(strings, _NGRAM_SIZES, _NGRAM_BITS).sum(axis=0)
-        self._known = np.flatnonzero(holders).astype(np.int32)
-        self._rarity = 1 + np.log((1 + len(strings)) / (1 + holders[self._known]))
-
-    def __call__(self, strings: list[str]) -> View:
-        known = ngram_incidence(strings, _NGRAM_SIZES, _NGRAM_BITS)[:, self._known]
-        known.data *= self._rarity[known.indices]
-        return sparse.csr_array(normalize(known)) if known.nnz else known
+def _fit_views(text: pl.Series, embedder: Embedder | None) -> list[View]:
+    strings, _ = factorize(text)
+    if not strings:
+        return []
+    return [Spelling(strings), Meaning(strings, embedder)] if embedder else [Spelling(strings)]
 
 
-class _Meaning:
-    """The whole embedding, centred and scaled, since models differ in how far vectors spread."""
-
-    def __init__(self, strings: list[str], embedder: Embedder) -> None:
-        vectors = embed_with(embedder, strings)
-        self._embedder = embedder
-        self._mean = vectors.mean(axis=0)
-        self._spread = max(float(np.sqrt(vectors.var(axis=0).sum())), 1e-3)
-
-    def __call__(self, strings: list[str]) -> View:
-        return (embed_with(self._embedder, strings) - self._mean) / self._spread
+def _describe(text: pl.Series, view: View) -> Matrix:
+    """One row for each value, and zeros for a missing one."""
+    strings, places = factorize(text)
+    matrix = view(strings)
+    if isinstance(matrix, np.ndarray):
+        return np.pad(matrix, ((0, 1), (0, 0)))[places]
+    matrix.resize((len(strings) + 1, matrix.shape[1]))
+    return matrix[places]
 
 
-def _predict(text: pl.Series, view: _Spelling | _Meaning, weights: Features) -> Features:
-    def score(strings: list[str]) -> Features:
-        steps = range(0, len(strings), _STRINGS_PER_STEP)
-        # In float64, rounding does not make a string's score depend on its batch.
-        exact = weights.astype(np.float64)
-        return np.vstack([view(strings[i : i + _STRINGS_PER_STEP]) @ exact for i in steps])
-
-    return per_string(text, weights.shape[1], score)
+def _predict(text: pl.Series, view: View, weights: Features) -> Features:
+    # In float64, rounding does not make a string's score depend on its batch.
+    exact = weights.astype(np.float64)
+    return per_string(text, weights.shape[1], lambda s: np.asarray(view(s) @ exact, np.float32))
 
 
-def _with_zero_row(view: View) -> View:
-    if isinstance(view, np.ndarray):
-        return np.pad(view, ((0, 1), (0, 0)))
-    view.resize((view.shape[0] + 1, view.shape[1]))
-    return view
+def _controls(frame: pl.DataFrame, texts: Container[str]) -> list[Features]:
+    """The other columns and the texts' shapes, so that no score repeats what they already say."""
+    others: list[pl.Series] = []
+    shapes: list[pl.Series] = []
+    for column in frame:
+        if column.name in texts:
+            shapes += [_centred_ranks(pl.Series(measure)) for measure in Shape(column)(column).T]
+        elif column.dtype == pl.String:
+            common = column.value_counts(sort=True, name=f"{column.name} count").to_series()
+            others += [column.eq_missing(value) / 2 for value in common[:_CONTROL_CATEGORIES]]
+        else:
+            others.append(_centred_ranks(column))
+    return [np.column_stack(group).astype(np.float32) for group in (others, shapes) if group]
 
 
-def _standardised(targets: Any) -> Features:
-    deviation = targets.std(axis=0)
-    centred = targets - targets.mean(axis=0)
-    return np.asarray(centred / np.where(deviation > 0, deviation, 1), np.float32)
+def _centred_ranks(column: pl.Series) -> pl.Series:
+    return (column.rank() / (column.count() + 1) - 0.5).fill_null(0)

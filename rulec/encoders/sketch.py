@@ -110,4 +110,6 @@ def _odd_multipliers(count: int) -> Hashes:
     for factor in (_STIR, _FINISH):
         values ^= values >> 15
         values *= factor
-    return (values ^ values >> 16) | np.uint32(1)
+    values ^= values >> 16
+    values |= 1
+    return values

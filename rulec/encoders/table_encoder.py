@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, Self, assert_never, get_args
 
-import numpy as np
 import polars as pl
 from sklearn.utils.validation import check_is_fitted
 
@@ -15,8 +14,8 @@ from rulec.encoders.choice import Choice, Encoding, Recipe, choose
 from rulec.encoders.embedding import DEFAULT_EMBEDDING_MODEL, Embedder, embedder_for
 from rulec.encoders.scores import MIN_ROWS, Scores
 from rulec.encoders.targets import read_targets
-from rulec.encoders.text_blocks import Frequency, MinHash, Shape, embedding_block
-from rulec.encoders.values import Features, as_numbers, as_text, as_times, row_digests
+from rulec.encoders.text_blocks import MinHash, Shape, embedding_block
+from rulec.encoders.values import Features, as_numbers, as_text, as_times
 from rulec.errors import DataError
 from rulec.files import PathLike
 from rulec.frames import Table
@@ -75,17 +74,8 @@ class TableEncoder(Encoder):
         frame = self._read(table)
         self._blocks = [(c.name, block) for c in frame for block in self._fit_blocks(c)]
 
-        texts = [name for name, e in self._encodings.items() if e in ("characters", "text")]
-        self._frequencies = {name: Frequency(frame[name]) for name in texts}
-        self._scores: Scores | None = None
-        if texts:
-            digests = row_digests(frame, frame.height)
-            self._training_rows = np.unique(digests)
-            if y is not None and self.recipe != "paper":
-                self._fit_scores(frame, texts, read_targets(y, frame.height), digests)
-
-        blocks = [*self._blocks, *self._frequencies.items()]
-        names = [(column, name) for column, block in blocks for name in block.names]
+        self._scores = self._fit_scores(frame, y)
+        names = [(column, name) for column, block in self._blocks for name in block.names]
         self._finish_fit([*names, *(self._scores.names() if self._scores else [])])
         return self
 
@@ -95,12 +85,8 @@ class TableEncoder(Encoder):
         table = self._select(X, list(self._encodings))
         frame = self._read(table)
         features = [block(frame[name]) for name, block in self._blocks]
-        if self._frequencies:
-            digests = row_digests(frame, frame.height)
-            in_training = np.isin(digests, self._training_rows)
-            features += [block(frame[c], in_training) for c, block in self._frequencies.items()]
-            if self._scores:
-                features.append(self._scores(frame, digests))
+        if self._scores:
+            features.append(self._scores(frame))
         return side_by_side(features, table.height)
 
     def report(self) -> pl.DataFrame:
@@ -160,20 +146,16 @@ class TableEncoder(Encoder):
                 assert_never(encoding)
         return [*blocks, MissingFlag(column)]
 
-    def _fit_scores(
-        self, frame: pl.DataFrame, texts: list[str], targets: pl.DataFrame, digests: Any
-    ) -> None:
-        if targets.drop_nulls().height < MIN_ROWS:
-            return
-        others = (
-            block(frame[name])
-            for name, block in self._blocks
-            if name not in texts or isinstance(block, Shape | MissingFlag)
-        )
-        embedders = {name: self._embedder() for name in texts if self._encodings[name] == "text"}
-        self._scores = Scores(
-            frame[texts], embedders, side_by_side(others, frame.height), targets, digests
-        )
+    def _fit_scores(self, frame: pl.DataFrame, y: Any) -> Scores | None:
+        texts = {
+            name: self._embedder() if encoding == "text" else None
+            for name, encoding in self._encodings.items()
+            if encoding in ("characters", "text")
+        }
+        if y is None or not texts or self.recipe == "paper":
+            return None
+        targets = read_targets(y, frame.height)
+        return Scores(frame, texts, targets) if targets.drop_nulls().height >= MIN_ROWS else None
 
     def _embedder(self) -> Embedder:
         if self.model is None:

@@ -1,19 +1,16 @@
-"""Blocks of features for text: its characters, its meaning, its shape and its frequency."""
+"""Blocks of features for text: its characters, its meaning and its shape."""
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 
-from rulec.encoders.blocks import Measures, Scaler
+from rulec.encoders.blocks import Measures
 from rulec.encoders.embedding import Embedder, embed_with
 from rulec.encoders.sketch import Sizes, minhash
 from rulec.encoders.values import (
     Features,
     factorize,
-    look_up,
     per_string,
-    row_digests,
     sample_strings,
 )
 
@@ -96,27 +93,3 @@ class Shape(Measures):
             "_punctuation": text.count_matches(r"[^\w\s]") / length,
             "_number": text.extract(r"([0-9]{1,15}(?:\.[0-9]+)?)").cast(pl.Float64).log1p(),
         }
-
-
-class Frequency:
-    """How many other training rows hold the same string.
-
-    A training row does not count itself. If it did, a string that occurs once would mean one thing
-    in training and another in new rows.
-    """
-
-    def __init__(self, column: pl.Series) -> None:
-        self.names = [f"{column.name}_frequency"]
-        self._values, self._counts = np.unique(
-            row_digests([column], len(column)), return_counts=True
-        )
-        self._scaler = Scaler(self._others(column, np.ones(len(column), bool)))
-
-    def __call__(self, column: pl.Series, in_training: NDArray[np.bool_]) -> Features:
-        return self._scaler(self._others(column, in_training))
-
-    def _others(self, column: pl.Series, in_training: NDArray[np.bool_]) -> NDArray[np.float64]:
-        found, places = look_up(self._values, row_digests([column], len(column)))
-        counts = np.zeros((len(column), 1))
-        counts[found, 0] = self._counts[places] - in_training[found]
-        return np.log1p(counts)

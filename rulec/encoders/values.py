@@ -1,7 +1,7 @@
 """A column as text, numbers or times, whatever its storage type. Missing values become null."""
 
 import hashlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 import polars as pl
@@ -19,7 +19,7 @@ _ISO_FORMATS = (
     "%Y-%m-%dT%H:%M:%S%.f",
     "%Y-%m-%dT%H:%M:%S%.f%#z",
 )
-_STRINGS_PER_CHUNK = 100_000
+_STRINGS_PER_CHUNK = 50_000
 _DIGEST_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -109,10 +109,10 @@ def sample_strings(text: pl.Series, size: int) -> pl.Series:
     return present.gather(np.random.default_rng(0).choice(len(present), size, replace=False))
 
 
-def row_digests(columns: Iterable[pl.Series], n_rows: int) -> Digests:
+def row_digests(frame: pl.DataFrame) -> Digests:
     """A number for each row's values. Polars' own hash changes between its versions."""
-    digests = np.zeros(n_rows, np.uint64)
-    for column in columns:
+    digests = np.zeros(frame.height, np.uint64)
+    for column in frame:
         if column.dtype == pl.String:
             strings, places = factorize(column)
             each = b"".join(hashlib.blake2b(s.encode(), digest_size=8).digest() for s in strings)
@@ -124,9 +124,3 @@ def row_digests(columns: Iterable[pl.Series], n_rows: int) -> Digests:
         digests *= _DIGEST_MULTIPLIER
         digests ^= digests >> 32
     return digests
-
-
-def look_up(known: Digests, digests: Digests) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
-    """Which digests are among the sorted `known` ones, and the places there of those that are."""
-    found = np.isin(digests, known)
-    return found, np.searchsorted(known, digests[found])
