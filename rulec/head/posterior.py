@@ -2,23 +2,15 @@
 
 import numpy as np
 import torch
-from scipy.linalg import helmert
 from torch import Tensor
 
 from rulec.head.labels import Labelled
 from rulec.head.pool import Pool, centre, times
-from rulec.head.prior import Covariance, Prior
+from rulec.head.prior import OFFSET_VARIANCE, Covariance, Prior
+from rulec.head.sizes import affordable_rows, learn_variances
 
-_OFFSET_VARIANCE = 32.0
-# The stated size of a component counts for this many observed effects.
-_SIZE_CONFIDENCE = 4.0
-_COLUMN_CONFIDENCE = 0.8
-_SIZE_ROUNDS = 10
-# Sizes are learnt on a balanced sample, because their cost is cubic in rows times classes.
-_SIZE_LOGITS = 384
-_SIZE_CELLS = 2**22
 # The LLM wrote its rules with some labels in view, so the first few are partly counted already.
-_SEEN = 4.0
+_LABELS_SEEN = 4.0
 _MOST_STEPS = 400
 _TOLERANCE = 1e-6
 
@@ -30,12 +22,11 @@ def fit_posterior(prior: Prior, labelled: Labelled, pool: Pool, seed: int) -> tu
     features = torch.tensor(labelled.features, dtype=torch.float32).sub_(pool.means)
     targets = torch.eye(labelled.n_classes, dtype=torch.float64)[labelled.labels.tolist()]
     row_weights = torch.tensor(labelled.weights, dtype=torch.float64)[:, None]
+    row_weights *= row_weights.sum() / (row_weights.sum() + _LABELS_SEEN)
 
-    row_weights *= row_weights.sum() / (row_weights.sum() + _SEEN)
-    logits = min(_SIZE_LOGITS, _SIZE_CELLS // prior.mean.numel())
-    order = np.argsort(labelled.places_in_class(seed), kind="stable")
-    sample = torch.tensor(order[: max(logits // (labelled.n_classes - 1), 1)])
-    variances = _learn_variances(prior, features[sample], targets[sample], row_weights[sample])
+    classes_in_turn = np.argsort(labelled.places_in_class(seed), kind="stable")
+    sample = torch.tensor(classes_in_turn[: affordable_rows(prior)])
+    variances = learn_variances(prior, features[sample], targets[sample], row_weights[sample])
 
     def covariance(weights: Tensor) -> Tensor:
         total = torch.zeros_like(weights)
@@ -44,71 +35,6 @@ def fit_posterior(prior: Prior, labelled: Labelled, pool: Pool, seed: int) -> tu
         return total
 
     return _mode(prior.mean, covariance, features, targets, row_weights)
-
-
-def _learn_variances(
-    prior: Prior, features: Tensor, targets: Tensor, row_weights: Tensor
-) -> Tensor:
-    """How far the labels say each component really strays, by MacKay's evidence updates.
-
-    Each round takes a Newton step on the rows' logits, then resizes the components under the
-    Laplace approximation at that point. Logits are held as contrasts, one fewer than the classes.
-    """
-    n_rows, n_classes = targets.shape
-    contrasts = torch.tensor(helmert(n_classes).T)
-    probes = torch.einsum("ir,ck->ikrc", features, contrasts.float()).flatten(0, 1)
-    responses = torch.stack([part.covariance(probes) for part in prior.components])
-    probes = probes.flatten(1)
-    is_local = torch.tensor([part.is_local for part in prior.components])[:, None]
-    offsets = torch.eye(n_classes - 1).double().repeat(n_rows, n_rows) * _OFFSET_VARIANCE
-    start = (probes @ prior.mean.flatten()).double()
-    stated = torch.tensor([part.size**2 for part in prior.components])[:, None]
-
-    def by_row(values: Tensor) -> Tensor:
-        return values.unflatten(0, (n_rows, n_classes - 1))
-
-    def by_group(values: Tensor) -> Tensor:
-        return torch.bincount(prior.group, (values * is_local).sum(0))[prior.group]
-
-    sizes, factors, logits = stated, torch.ones(len(prior.group)), torch.zeros_like(start)
-    variances = sizes * factors
-    for _ in range(_SIZE_ROUNDS):
-        chances = (by_row(logits) @ contrasts.T).softmax(1)
-        # A floor on the curvature keeps a confidently wrong row from throwing the step.
-        bend = chances.diag_embed() - chances[:, :, None] * chances[:, None, :]
-        bend = contrasts.T @ bend @ contrasts + 0.01 * torch.eye(n_classes - 1)
-        pull = torch.linalg.solve(bend, (targets - chances) @ contrasts).flatten()
-        noise = torch.block_diag(*bend.inverse() / row_weights[:, :, None].clamp(1e-9, 1e3))
-        kernel = ((responses * variances[:, None, :, None]).sum(0).flatten(1) @ probes.T) + offsets
-        precision = torch.linalg.inv(kernel + noise)
-        duals = precision @ (logits + pull - start)
-        logits = start + kernel @ duals
-        pulled = (duals.float() @ probes).view_as(prior.mean)
-        strayed = variances * torch.stack(
-            [(part.covariance(pulled) * pulled).sum(1) for part in prior.components]
-        )
-        observed = variances * (responses * (precision.float() @ probes).view_as(responses[0])).sum(
-            1
-        ).sum(2)
-        sizes = _resize(
-            sizes,
-            stated,
-            strayed.sum(1, keepdim=True),
-            observed.sum(1, keepdim=True),
-            _SIZE_CONFIDENCE,
-        )
-        factors = _resize(factors, 1, by_group(strayed), by_group(observed), _COLUMN_CONFIDENCE)
-        variances = sizes * torch.where(is_local, factors, 1)
-    return variances
-
-
-def _resize(
-    variance: Tensor, stated: Tensor | float, strayed: Tensor, observed: Tensor, confidence: float
-) -> Tensor:
-    """The mean square of the effects that the labels determine, and of imaginary stated ones."""
-    return (confidence * stated + variance * strayed.clamp(min=0)) / (
-        confidence + observed.clamp(min=0)
-    )
 
 
 def _mode(
@@ -121,7 +47,7 @@ def _mode(
     """
 
     def spread(table: Tensor) -> Tensor:
-        offsets = _OFFSET_VARIANCE * centre(table[-1:])
+        offsets = OFFSET_VARIANCE * centre(table[-1:])
         return torch.cat([covariance(table[:-1].float()).double(), offsets])
 
     def logits_of(table: Tensor) -> Tensor:

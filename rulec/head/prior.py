@@ -3,6 +3,7 @@
 Weights are rules by classes. Every size below is a standard deviation of log odds on the pool.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -14,14 +15,12 @@ from torch import Tensor
 
 from rulec.head.pool import Pool, centre, times
 
+# Wide, so that the labels alone say how common each class is.
+OFFSET_VARIANCE = 32.0
 _MEAN_SIZE = 1.4
-_SIZES = {"scale": 0.5, "member": 0.3, "column": 0.5, "trend": 0.8, "rule": 0.5}
 _USUAL_STRENGTH = 3.0
-_RARITY_POWER = 0.4
-_RARITY_FLOOR = 0.01
-_AGREEMENT = 0.5
+_RARITY_POWER, _RARITY_FLOOR = 0.4, 0.01
 _CLASS_LIKENESS = 0.5
-_TRUST_POWER = 1.0
 _TINY = 1e-12
 
 Covariance = Callable[[Tensor], Tensor]
@@ -71,6 +70,7 @@ class Prior:
     mean: Tensor
     components: tuple[Component, ...]
     group: Tensor
+    """As in `Kinship`."""
 
 
 def build_prior(votes: Votes, kinship: Kinship, pool: Pool, n_classes: int) -> Prior:
@@ -80,38 +80,46 @@ def build_prior(votes: Votes, kinship: Kinship, pool: Pool, n_classes: int) -> P
     # Members that disagree cancel out here, so they leave a weaker prior.
     consensus = members.mean(0)
     dissent = members - consensus
-    by_column = sum(pool.variance(consensus, rules) for rules in groups)
-    trend = torch.tensor(kinship.trend).float()[:, None]
-    room = torch.tensor(kinship.room).float()
-    room = _share(room, pool) + _share(consensus.norm(dim=1), pool) / 3
+    column_variance = sum(pool.variance(consensus, rules) for rules in groups)
+    by_column = consensus / math.sqrt(column_variance + _TINY)
     likeness = _class_likeness(consensus, pool)
     trend_group = torch.tensor(kinship.trend_group)
+    trend = torch.tensor(kinship.trend).float()[:, None]
     drawn = _sum_by(trend_group, trend * pool.deviations)
     trend /= (drawn.square().sum() + pool.ridge * trend.square().sum() + _TINY).sqrt()
+    room = (
+        _share(torch.tensor(kinship.room).float(), pool) + _share(consensus.norm(dim=1), pool) / 3
+    )
 
-    def along(directions: Tensor) -> Covariance:
-        flat = directions.flatten(1)
-        return lambda w: (w.flatten(-2) @ flat.T @ flat).view_as(w)
+    def column_scales(weights: Tensor) -> Tensor:
+        return (
+            by_column * _sum_by(group, (by_column * weights).sum(-1, keepdim=True))[..., group, :]
+        )
 
-    shape = consensus / (by_column + _TINY) ** 0.5
-    covariances: dict[str, Covariance] = {
-        "scale": along(consensus[None]),
-        "member": along(dissent / len(members) ** 0.5),
-        "column": lambda w: (
-            shape * _sum_by(group, (shape * w).sum(-1, keepdim=True))[..., group, :]
-        ),
-        "trend": lambda w: trend * _sum_by(trend_group, trend * w)[..., trend_group, :] @ likeness,
-        "rule": lambda w: room[:, None] * w @ likeness,
-    }
-    trust = float(np.square(votes.strength).sum() / (votes.strength.sum() + _TINY))
+    def trends(weights: Tensor) -> Tensor:
+        return trend * _sum_by(trend_group, trend * weights)[..., trend_group, :] @ likeness
+
+    def single_rules(weights: Tensor) -> Tensor:
+        return room[:, None] * weights @ likeness
+
+    typical_strength = float(np.square(votes.strength).sum() / (votes.strength.sum() + _TINY))
     return Prior(
-        mean=_MEAN_SIZE * min(trust / _USUAL_STRENGTH, 1) ** _TRUST_POWER * consensus,
-        components=tuple(
-            Component(covariances[name], size, name not in ("scale", "member"))
-            for name, size in _SIZES.items()
+        mean=_MEAN_SIZE * min(typical_strength / _USUAL_STRENGTH, 1) * consensus,
+        components=(
+            Component(_along(consensus[None]), 0.35),
+            Component(_along(dissent / len(members) ** 0.5), 0.7),
+            Component(column_scales, 0.5, is_local=True),
+            Component(trends, 0.8, is_local=True),
+            Component(single_rules, 0.5, is_local=True),
         ),
         group=group,
     )
+
+
+def _along(directions: Tensor) -> Covariance:
+    """Each of these weight tables may be added in an unknown amount."""
+    flat = directions.flatten(1)
+    return lambda weights: (weights.flatten(-2) @ flat.T @ flat).view_as(weights)
 
 
 def _member_weights(
@@ -124,7 +132,7 @@ def _member_weights(
     tables = np.zeros((len(kinship.group), votes.member.max(initial=0) + 1, n_classes))
     np.add.at(tables, (votes.rule, votes.member, votes.label), weights)
     agreement = _agreement(centre(torch.tensor(tables.sum(1)).float()), groups, pool)
-    tables *= (_AGREEMENT * agreement).exp().numpy()[:, None, :]
+    tables *= agreement.exp().numpy()[:, None, :]
     blurred = (kinship.blur @ tables.reshape(len(tables), -1)).reshape(tables.shape)
     members = centre(torch.tensor(blurred).float().transpose(0, 1).contiguous())
     variance = np.mean([pool.variance(member, member.any(1)) for member in members])

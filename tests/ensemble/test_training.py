@@ -197,6 +197,20 @@ def test_members_for_the_wrong_class_lose_their_influence(add_rules):
     assert many > auc(alone) - 0.01
 
 
+def test_rules_of_no_strength_say_nothing_until_labels_do():
+    proposals = [member(yes=["a > 0"], strength=0)]
+    assert not terms(train(proposals, evidence([]), Training()))
+    assert auc(train(proposals, evidence(range(200)), Training())) > 0.8
+
+
+def test_a_persons_rule_stays_as_written_among_the_llms():
+    own = replace(member(yes=["a > 0.31"])[0], origin="user")
+    ensemble = train([[*rules, own] for rules in MEMBERS], evidence(range(16)), Training())
+    assert [ensemble.rules[t.rule] for t in terms(ensemble) if t.origin == "user"] == [
+        own.condition
+    ]
+
+
 def test_three_classes():
     grades = np.digitize(X["a"], [-0.5, 0.5])
     texts = ["a < -1", "a between -0.3 and 0.3", "a > 1"]

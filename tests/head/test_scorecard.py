@@ -2,7 +2,7 @@ import numpy as np
 import torch
 from sklearn.linear_model import LogisticRegression
 
-from rulec.head import posterior
+from rulec.head import posterior, sizes
 from rulec.head.labels import Labelled
 from rulec.head.pool import Pool, centre
 from rulec.head.prior import Component, Prior
@@ -20,8 +20,12 @@ def isotropic(size):
     return Prior(torch.zeros(12, 3), (Component(centre, size),), torch.arange(12))
 
 
+def fix_sizes(monkeypatch):
+    monkeypatch.setattr(sizes, "_ROUNDS", 0)
+
+
 def test_under_a_plain_prior_the_mode_is_ridge_regression(monkeypatch):
-    monkeypatch.setattr(posterior, "_SIZE_CONFIDENCE", 1e9)
+    fix_sizes(monkeypatch)
     weights, _ = posterior.fit_posterior(isotropic(0.5), ROWS, POOL, seed=0)
     ridge = LogisticRegression(C=0.25, tol=1e-8).fit(FEATURES, LABELS)
     np.testing.assert_allclose(weights.T, ridge.coef_, atol=0.02)
@@ -29,7 +33,7 @@ def test_under_a_plain_prior_the_mode_is_ridge_regression(monkeypatch):
 
 def test_labels_widen_a_prior_that_is_too_tight(monkeypatch):
     widened, _ = posterior.fit_posterior(isotropic(0.15), ROWS, POOL, seed=0)
-    monkeypatch.setattr(posterior, "_SIZE_CONFIDENCE", 1e9)
+    fix_sizes(monkeypatch)
     tight, _ = posterior.fit_posterior(isotropic(0.15), ROWS, POOL, seed=0)
     assert POOL.variance(widened - WEIGHTS) < POOL.variance(tight - WEIGHTS) / 2
 
