@@ -42,10 +42,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         if hasattr(self, "feature_names_in_") and given != self._columns:
             raise DataError("input_features is not equal to feature_names_in_")
         renamed = dict(zip(self._columns, given, strict=True))
-        names = (
-            name if column is None else renamed[column] + name.removeprefix(column)
-            for column, name in self._names_out
-        )
+        names = (("" if c is None else renamed[c]) + suffix for c, suffix in self._names_out)
         return np.array(_made_unique(names), object)
 
     def _start_fit(self, X: Table) -> pl.DataFrame:
@@ -66,7 +63,7 @@ class Encoder(TransformerMixin, BaseEstimator):
         return frame
 
     def _finish_fit(self, names_out: Iterable[tuple[str | None, str]]) -> None:
-        """Takes each feature's column, if it has just one, and its name."""
+        """Takes each feature's column, if it has just one, and the rest of its name."""
         self._names_out = list(names_out)
 
     def _select(self, X: Table, needed: Sequence[str]) -> pl.DataFrame:

@@ -10,14 +10,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulec.encoders.values import Features
-from rulec.errors import DataError
 
-_MAX_CATEGORIES = 1000
 _FLOAT32_LIMIT = float(np.finfo(np.float32).max)
 
 
 class Block(Protocol):
-    names: list[str]
+    suffixes: list[str]
+    """What follows the column's name in each feature's."""
 
     def __call__(self, column: pl.Series) -> Features:
         """One row of finite features for each value."""
@@ -29,10 +28,11 @@ class Scaler:
     def __init__(self, values: NDArray[np.float64]) -> None:
         known = np.ma.masked_invalid(values)
         # Powers of two divide exactly, and keep the squares of huge values finite.
-        self._unit = np.ldexp(0.5, np.frexp(np.ma.abs(known).max(axis=0).filled(1))[1])
-        reduced = np.ma.masked_invalid(values / self._unit)
-        self._mean = reduced.mean(axis=0).filled(0)
-        varies = (reduced.max(axis=0) > reduced.min(axis=0)).filled(False)
+        unit = np.ldexp(0.5, np.frexp(np.ma.abs(known).max(axis=0).filled(1))[1])
+        varies = (known.max(axis=0) > known.min(axis=0)).filled(False)
+        self._unit = np.where(varies, unit, 1)
+        reduced = np.ma.masked_invalid(values / unit)
+        self._mean = np.where(varies, reduced.mean(axis=0).filled(0), known.max(axis=0).filled(0))
         self._deviation = np.where(varies, reduced.std(axis=0).filled(1), 1)
 
     def __call__(self, values: NDArray[np.float64]) -> Features:
@@ -46,7 +46,7 @@ class Measures:
     """Named expressions of one column, standardised."""
 
     def __init__(self, column: pl.Series) -> None:
-        self.names = [column.name + suffix for suffix in self.expressions()]
+        self.suffixes = list(self.expressions())
         self._scaler = Scaler(self._measure(column))
 
     def expressions(self) -> dict[str, pl.Expr]:
@@ -80,10 +80,10 @@ class MissingFlag:
     """Marks the missing values, if the training column has any."""
 
     def __init__(self, column: pl.Series) -> None:
-        self.names = [f"{column.name}_missing"] if column.has_nulls() else []
+        self.suffixes = ["_missing"] if column.has_nulls() else []
 
     def __call__(self, column: pl.Series) -> Features:
-        return column.is_null().to_numpy().astype(np.float32)[:, None][:, : len(self.names)]
+        return column.is_null().to_numpy().astype(np.float32)[:, None][:, : len(self.suffixes)]
 
 
 class OneHot:
@@ -91,12 +91,7 @@ class OneHot:
 
     def __init__(self, column: pl.Series) -> None:
         self._categories = column.drop_nulls().unique().sort().to_list()
-        if len(self._categories) > _MAX_CATEGORIES:
-            raise DataError(
-                f"column {column.name!r} has {len(self._categories):,} distinct values, "
-                f"and one-hot encoding takes at most {_MAX_CATEGORIES:,}"
-            )
-        self.names = [f"{column.name}_{category}" for category in self._categories]
+        self.suffixes = [f"_{category}" for category in self._categories]
 
     def __call__(self, column: pl.Series) -> Features:
         count = len(self._categories)

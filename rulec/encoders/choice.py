@@ -6,7 +6,7 @@ from typing import Literal
 import polars as pl
 
 from rulec.encoders.ngrams import REFERENCE_ROWS, ngrams_per_row
-from rulec.encoders.values import as_text, parse_numbers, parse_times
+from rulec.encoders.values import as_numbers, as_text, parse_numbers, parse_times
 
 Encoding = Literal[
     "number", "date", "one-hot", "minhash", "embedding", "characters", "text", "drop"
@@ -35,8 +35,8 @@ def choose(column: pl.Series, recipe: Recipe, has_model: bool) -> Choice:
 
 def _by_type(column: pl.Series) -> tuple[Encoding, str] | None:
     dtype = column.dtype
-    if (column.fill_nan(None) if dtype.is_float() else column).null_count() == len(column):
-        return None
+    if column.null_count() == len(column) or (dtype.is_float() and not as_numbers(column).count()):
+        return "drop", "every value is missing"
     if dtype in (pl.Date, pl.Datetime):
         return "date", "holds dates"
     if dtype.is_numeric() or dtype in (pl.Boolean, pl.Duration, pl.Time):

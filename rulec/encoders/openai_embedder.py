@@ -45,7 +45,8 @@ class OpenAIEmbedder:
                 for inputs in _requests(strings):
                     reply = client.embeddings.create(model=self.model, input=list(inputs.values()))
                     yield list(inputs), self._vectors(reply, len(inputs))
-        except (openai.OpenAIError, ValueError) as error:
+        # The SDK raises the last three when a reply is not what the API documents.
+        except (openai.OpenAIError, AttributeError, TypeError, ValueError) as error:
             reason = str(error).replace(key, "[key]") if key else error
             raise ProviderError(f"cannot embed with openai:{self.model}: {reason}") from None
 

@@ -14,7 +14,7 @@ from rulec.encoders.blocks import Scaler
 from rulec.encoders.embedding import Embedder
 from rulec.encoders.ridge import Matrix, fit_ridge
 from rulec.encoders.text_blocks import Shape
-from rulec.encoders.values import Features, factorize, per_string, row_digests
+from rulec.encoders.values import Columns, Features, factorize, per_string, row_digests
 from rulec.encoders.views import Meaning, Spelling, View
 
 MIN_ROWS = 50
@@ -27,14 +27,15 @@ class Scores:
     """One score for each text column and target, and their sums over the columns."""
 
     def __init__(
-        self, frame: pl.DataFrame, texts: Mapping[str, Embedder | None], targets: pl.DataFrame
+        self, columns: Columns, texts: Mapping[str, Embedder | None], targets: pl.DataFrame
     ) -> None:
         """`texts` names the text columns, each with its language model if it has one."""
         # Digests are as good as random, and keep the copies of a row together, in one fold.
-        digests = row_digests(frame)
+        digests = row_digests(columns)
         rows = np.argsort(digests, kind="stable")
         rows = rows[targets.to_series().is_not_null().to_numpy()[rows]][:_MAX_ROWS]
-        training, outcomes = frame[rows], targets[rows].to_numpy()
+        training = {name: column[rows] for name, column in columns.items()}
+        outcomes = targets[rows].to_numpy()
         self._learned, first, groups = np.unique(
             digests[rows], return_index=True, return_inverse=True
         )
@@ -53,23 +54,23 @@ class Scores:
         self._parts = [(part.weights, part.held_out[first]) for part in parts]
 
     def names(self) -> list[tuple[str | None, str]]:
-        """Each score's column, or None for a sum, and its name."""
+        """Each score's column, or None for a sum, and the rest of its name."""
         sums = [None] if len(self._columns) > 1 else []
         return [
-            (column, f"{'all_text' if column is None else column}_score{suffix}")
+            (column, f"{'all_text' if column is None else ''}_score{suffix}")
             for column in [*self._columns, *sums]
             for suffix in self._suffixes
         ]
 
-    def __call__(self, frame: pl.DataFrame) -> Features:
-        digests = row_digests(frame)
+    def __call__(self, columns: Columns) -> Features:
+        digests = row_digests(columns)
         learned = np.isin(digests, self._learned)
         places = np.searchsorted(self._learned, digests[learned])
-        shape = (frame.height, len(self._suffixes))
+        shape = (len(digests), len(self._suffixes))
         scores = {name: np.zeros(shape, np.float32) for name in self._columns}
         for (name, view), (weights, held_out) in zip(self._views, self._parts, strict=True):
             scores[name][learned] += held_out[places]
-            scores[name][~learned] += _predict(frame[name].filter(~learned), view, weights)
+            scores[name][~learned] += _predict(columns[name].filter(~learned), view, weights)
         each = list(scores.values())
         return np.hstack([*each, np.sum(each, axis=0)] if len(each) > 1 else each)
 
@@ -97,15 +98,15 @@ def _predict(text: pl.Series, view: View, weights: Features) -> Features:
     return per_string(text, weights.shape[1], lambda s: np.asarray(view(s) @ exact, np.float32))
 
 
-def _controls(frame: pl.DataFrame, texts: Container[str]) -> list[Features]:
+def _controls(columns: Columns, texts: Container[str]) -> list[Features]:
     """The other columns and the texts' shapes, so that no score repeats what they already say."""
     others: list[pl.Series] = []
     shapes: list[pl.Series] = []
-    for column in frame:
-        if column.name in texts:
+    for name, column in columns.items():
+        if name in texts:
             shapes += [_centred_ranks(pl.Series(measure)) for measure in Shape(column)(column).T]
         elif column.dtype == pl.String:
-            common = column.value_counts(sort=True, name=f"{column.name} count").to_series()
+            common = column.value_counts().sort("count", "", descending=True).to_series()
             others += [column.eq_missing(value) / 2 for value in common[:_CONTROL_CATEGORIES]]
         else:
             others.append(_centred_ranks(column))

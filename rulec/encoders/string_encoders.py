@@ -25,7 +25,7 @@ class _StringEncoder(Encoder, ABC):
     def fit(self, X: Table, y: object = None) -> Self:
         """`X` is a frame, a 2D array, a series or a list of strings. `y` is ignored."""
         self._blocks = {column.name: self._block(as_text(column)) for column in self._start_fit(X)}
-        self._finish_fit((c, name) for c, block in self._blocks.items() for name in block.names)
+        self._finish_fit((c, s) for c, block in self._blocks.items() for s in block.suffixes)
         return self
 
     def transform(self, X: Table) -> Features:
@@ -63,7 +63,7 @@ class MinHashEncoder(_StringEncoder):
         check_components(self.n_components, allow_none=False)
         match self.ngram_range:
             case (low, high) if is_count(high, _LONGEST_NGRAM) and is_count(low, high):
-                return MinHash(text, int(self.n_components), (int(low), int(high)))
+                return MinHash(int(self.n_components), (int(low), int(high)))
         raise DataError(
             f"ngram_range must be (shortest, longest), from 1 to {_LONGEST_NGRAM}, "
             f"not {self.ngram_range!r}"

@@ -15,13 +15,14 @@ from rulec.encoders.embedding import DEFAULT_EMBEDDING_MODEL, Embedder, embedder
 from rulec.encoders.scores import MIN_ROWS, Scores
 from rulec.encoders.targets import read_targets
 from rulec.encoders.text_blocks import MinHash, Shape, embedding_block
-from rulec.encoders.values import Features, as_numbers, as_text, as_times
+from rulec.encoders.values import Columns, Features, as_numbers, as_text, as_times
 from rulec.errors import DataError
 from rulec.files import PathLike
 from rulec.frames import Table
 
 _READERS = {"number": as_numbers, "date": as_times}
 _DEFAULT_COMPONENTS = 30
+_MAX_ONE_HOT = 1000
 
 
 class TableEncoder(Encoder):
@@ -71,11 +72,10 @@ class TableEncoder(Encoder):
         self._check_settings()
         self.choices_ = [self._choose(column) for column in table]
         self._encodings = {c.column: c.encoding for c in self.choices_ if c.encoding != "drop"}
-        frame = self._read(table)
-        self._blocks = [(c.name, block) for c in frame for block in self._fit_blocks(c)]
-
-        self._scores = self._fit_scores(frame, y)
-        names = [(column, name) for column, block in self._blocks for name in block.names]
+        columns = self._read(table)
+        self._blocks = [(c, block) for c in columns for block in self._fit_blocks(c, columns[c])]
+        self._scores = self._fit_scores(columns, y, table.height)
+        names = [(column, suffix) for column, block in self._blocks for suffix in block.suffixes]
         self._finish_fit([*names, *(self._scores.names() if self._scores else [])])
         return self
 
@@ -83,10 +83,10 @@ class TableEncoder(Encoder):
         """The features, in the order of `get_feature_names_out()`."""
         check_is_fitted(self)
         table = self._select(X, list(self._encodings))
-        frame = self._read(table)
-        features = [block(frame[name]) for name, block in self._blocks]
+        columns = self._read(table)
+        features = [block(columns[name]) for name, block in self._blocks]
         if self._scores:
-            features.append(self._scores(frame))
+            features.append(self._scores(columns))
         return side_by_side(features, table.height)
 
     def report(self) -> pl.DataFrame:
@@ -117,36 +117,40 @@ class TableEncoder(Encoder):
             return Choice(column.name, self.overrides[column.name], "overridden")
         return choose(column, self.recipe, has_model=self.model is not None)
 
-    def _read(self, table: pl.DataFrame) -> pl.DataFrame:
-        readers = {name: _READERS.get(e, as_text) for name, e in self._encodings.items()}
-        return pl.DataFrame({name: read(table[name]) for name, read in readers.items()})
+    def _read(self, table: pl.DataFrame) -> Columns:
+        return {c: _READERS.get(e, as_text)(table[c]) for c, e in self._encodings.items()}
 
-    def _fit_blocks(self, column: pl.Series) -> list[Block]:
+    def _fit_blocks(self, name: str, column: pl.Series) -> list[Block]:
         components = self.n_components or _DEFAULT_COMPONENTS
         blocks: list[Block]
-        match encoding := self._encodings[column.name]:
+        match encoding := self._encodings[name]:
             case "number":
                 blocks = [Measures(column)]
             case "date":
                 blocks = [DateParts(column)]
+            case "one-hot" if column.n_unique() > _MAX_ONE_HOT:
+                raise DataError(
+                    f"column {name!r} has {column.n_unique():,} distinct values, "
+                    f"and one-hot encoding takes at most {_MAX_ONE_HOT:,}"
+                )
             case "one-hot":
                 blocks = [OneHot(column)]
             case "minhash":
-                blocks = [MinHash(column, components)]
+                blocks = [MinHash(components)]
             case "embedding":
                 blocks = [embedding_block(column, self._embedder(), self.n_components)]
             case "characters":
-                blocks = [MinHash(column, components), Shape(column)]
+                blocks = [MinHash(components), Shape(column)]
             case "text":
                 hashed = components // 2
                 embedded = self.n_components and components - hashed
                 blocks = [embedding_block(column, self._embedder(), embedded), Shape(column)]
-                blocks += [MinHash(column, hashed)] if hashed else []
+                blocks += [MinHash(hashed)] if hashed else []
             case _:
                 assert_never(encoding)
         return [*blocks, MissingFlag(column)]
 
-    def _fit_scores(self, frame: pl.DataFrame, y: Any) -> Scores | None:
+    def _fit_scores(self, columns: Columns, y: Any, n_rows: int) -> Scores | None:
         texts = {
             name: self._embedder() if encoding == "text" else None
             for name, encoding in self._encodings.items()
@@ -154,8 +158,8 @@ class TableEncoder(Encoder):
         }
         if y is None or not texts or self.recipe == "paper":
             return None
-        targets = read_targets(y, frame.height)
-        return Scores(frame, texts, targets) if targets.drop_nulls().height >= MIN_ROWS else None
+        targets = read_targets(y, n_rows)
+        return Scores(columns, texts, targets) if targets.drop_nulls().height >= MIN_ROWS else None
 
     def _embedder(self) -> Embedder:
         if self.model is None:

@@ -39,7 +39,7 @@ def _regressands(output: pl.Series) -> dict[str, pl.Series]:
         return {}
     if counts.height > _MAX_CLASSES and (output.dtype.is_numeric() or output.dtype.is_temporal()):
         # Ranks, so that a few extreme values do not decide the fit.
-        return {"": output.set(labels.is_null(), None).rank()}
+        return {"": output.alias("").set(labels.is_null(), None).rank()}
     classes = counts["label"].head(_MAX_CLASSES).sort()
     return {
         f"_{label}": labels == label for label in (classes[1:] if len(classes) == 2 else classes)

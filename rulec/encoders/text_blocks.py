@@ -21,30 +21,30 @@ _NOISE_VARIANCE = 1e-10
 
 
 class MinHash:
-    def __init__(self, column: pl.Series, n_components: int, sizes: Sizes = NGRAM_SIZES) -> None:
-        self.names = [f"{column.name}_minhash_{index}" for index in range(n_components)]
+    def __init__(self, n_components: int, sizes: Sizes = NGRAM_SIZES) -> None:
+        self.suffixes = [f"_minhash_{index}" for index in range(n_components)]
         self._sizes = sizes
 
     def __call__(self, column: pl.Series) -> Features:
-        width = len(self.names)
+        width = len(self.suffixes)
         return per_string(column, width, lambda strings: minhash(strings, width, self._sizes))
 
 
 class WholeEmbedding:
-    def __init__(self, column: pl.Series, embedder: Embedder) -> None:
+    def __init__(self, embedder: Embedder) -> None:
         width = embed_with(embedder, ["width"]).shape[1]
-        self.names = _embedding_names(column, width)
+        self.suffixes = _embedding_suffixes(width)
         self._embedder = embedder
 
     def __call__(self, column: pl.Series) -> Features:
-        return per_string(column, len(self.names), lambda s: embed_with(self._embedder, s))
+        return per_string(column, len(self.suffixes), lambda s: embed_with(self._embedder, s))
 
 
 class ReducedEmbedding:
     """Principal components of the training rows. Those that the rows do not span are zero."""
 
     def __init__(self, column: pl.Series, embedder: Embedder, n_components: int) -> None:
-        self.names = _embedding_names(column, n_components)
+        self.suffixes = _embedding_suffixes(n_components)
         self._embedder = embedder
         self._axes = np.zeros((0, 0))
         strings, places = factorize(sample_strings(column, _PCA_ROWS))
@@ -57,10 +57,10 @@ class ReducedEmbedding:
             self._axes = pca.components_[pca.explained_variance_ > _NOISE_VARIANCE]
 
     def __call__(self, column: pl.Series) -> Features:
-        return per_string(column, len(self.names), self._project)
+        return per_string(column, len(self.suffixes), self._project)
 
     def _project(self, strings: list[str]) -> Features:
-        features = np.zeros((len(strings), len(self.names)), np.float32)
+        features = np.zeros((len(strings), len(self.suffixes)), np.float32)
         if len(self._axes):
             centred = embed_with(self._embedder, strings) - self._mean
             features[:, : len(self._axes)] = centred @ self._axes.T
@@ -71,12 +71,12 @@ def embedding_block(
     column: pl.Series, embedder: Embedder, n_components: int | None
 ) -> WholeEmbedding | ReducedEmbedding:
     if n_components is None:
-        return WholeEmbedding(column, embedder)
+        return WholeEmbedding(embedder)
     return ReducedEmbedding(column, embedder, n_components)
 
 
-def _embedding_names(column: pl.Series, width: int) -> list[str]:
-    return [f"{column.name}_embedding_{index}" for index in range(width)]
+def _embedding_suffixes(width: int) -> list[str]:
+    return [f"_embedding_{index}" for index in range(width)]
 
 
 class Shape(Measures):

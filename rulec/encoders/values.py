@@ -1,7 +1,10 @@
-"""A column as text, numbers or times, whatever its storage type. Missing values become null."""
+"""A column as text, numbers or times, whatever its storage type. Missing values become null.
+
+The series that come back have no name: Polars reads one such as `^a.*$` as a pattern.
+"""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import polars as pl
@@ -11,6 +14,7 @@ from rulec.errors import DataError
 
 Features = NDArray[np.float32]
 Digests = NDArray[np.uint64]
+Columns = Mapping[str, pl.Series]
 
 _MICROSECONDS = pl.Datetime("us")
 _ISO_FORMATS = (
@@ -30,6 +34,7 @@ def as_text(column: pl.Series) -> pl.Series:
             f"column {column.name!r} holds {column.dtype} values; "
             "each argument must be a string, a number or a date"
         )
+    column = column.alias("")
     if column.dtype.is_float():
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if column.dtype == pl.Duration:
@@ -41,24 +46,22 @@ def as_text(column: pl.Series) -> pl.Series:
 def as_numbers(column: pl.Series) -> pl.Series:
     """Finite floats. Durations and times of day are in seconds."""
     if column.dtype == pl.Duration:
-        numbers = column.dt.total_seconds(fractional=True)
+        numbers = column.alias("").dt.total_seconds(fractional=True)
     elif column.dtype == pl.Time:
-        numbers = column.to_physical() / 1e9
+        numbers = column.alias("").to_physical() / 1e9
     elif column.dtype.is_integer() or column.dtype in (pl.Float64, pl.Boolean):
-        numbers = column.cast(pl.Float64)
+        numbers = column.alias("").cast(pl.Float64)
     else:
         # Float32 comes this way too, so that its 0.1 is the same number as any other 0.1.
-        text = as_text(column)
-        numbers = _checked(text, parse_numbers(text), "a number")
+        numbers = _parsed(column, parse_numbers, "a number")
     return numbers.set(~numbers.is_finite(), None)
 
 
 def as_times(column: pl.Series) -> pl.Series:
     """Points in time, in UTC if they have a zone."""
     if column.dtype in (pl.Date, pl.Datetime):
-        return column.cast(_MICROSECONDS)
-    text = as_text(column)
-    return _checked(text, parse_times(text), "a date such as 2024-12-31")
+        return column.alias("").cast(_MICROSECONDS)
+    return _parsed(column, parse_times, "a date such as 2024-12-31")
 
 
 def parse_numbers(text: pl.Series) -> pl.Series:
@@ -75,10 +78,12 @@ def parse_times(text: pl.Series) -> pl.Series:
     return text.to_frame().select(pl.coalesce(readings)).to_series()
 
 
-def _checked(text: pl.Series, parsed: pl.Series, expected: str) -> pl.Series:
+def _parsed(column: pl.Series, parse: Callable[[pl.Series], pl.Series], expected: str) -> pl.Series:
+    text = as_text(column)
+    parsed = parse(text)
     unread = text.filter(text.is_not_null() & parsed.is_null())
     if len(unread):
-        raise DataError(f"column {text.name!r} holds {unread[0][:80]!r}, which is not {expected}")
+        raise DataError(f"column {column.name!r} holds {unread[0][:80]!r}, which is not {expected}")
     return parsed
 
 
@@ -109,10 +114,10 @@ def sample_strings(text: pl.Series, size: int) -> pl.Series:
     return present.gather(np.random.default_rng(0).choice(len(present), size, replace=False))
 
 
-def row_digests(frame: pl.DataFrame) -> Digests:
+def row_digests(columns: Columns) -> Digests:
     """A number for each row's values. Polars' own hash changes between its versions."""
-    digests = np.zeros(frame.height, np.uint64)
-    for column in frame:
+    digests = np.zeros(max(map(len, columns.values())), np.uint64)
+    for column in columns.values():
         if column.dtype == pl.String:
             strings, places = factorize(column)
             each = b"".join(hashlib.blake2b(s.encode(), digest_size=8).digest() for s in strings)
