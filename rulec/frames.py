@@ -19,7 +19,7 @@ def is_pandas(table: Table) -> bool:
 
 
 def to_polars(table: Table, columns: Collection[str] | None = None) -> pl.DataFrame:
-    """The table, or those of `columns` that it has. An array's columns are x0, x1 and so on."""
+    """The table, or those of `columns` that it has. An array's columns are x0, x1, ..."""
     if isinstance(table, pl.DataFrame | pl.LazyFrame):
         if columns is not None:
             present = table.collect_schema()
@@ -39,19 +39,38 @@ def by_position(table: Table, names: Collection[str], reader: str) -> Table:
     frame = to_polars(table)
     if frame.width != len(names):
         raise DataError(
-            f"X has {frame.width} features, but {reader} is expecting {len(names)} features as input"
+            f"X has {frame.width} features, but {reader} is expecting {len(names)} "
+            "features as input"
         )
     frame.columns = list(names)
     return frame
 
 
+def require_features(table: Table) -> pl.DataFrame:
+    """A table to fit on. The wording is the one that scikit-learn's checks look for."""
+    frame = to_polars(table)
+    if not frame.width:
+        shape = getattr(table, "shape", (0, 0))
+        raise DataError(
+            f"the table has 0 feature(s) (shape={shape}) while a minimum of 1 is required."
+        )
+    return frame
+
+
+def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
+    """A column to compute with. Series methods would take a name such as `^a.*$` for a pattern."""
+    return frame.get_column(name).alias("value")
+
+
 def to_series(values: Any) -> pl.Series:
-    """One column. Python objects of mixed types become numbers if all are, and text if not."""
+    """One column. Python objects of mixed types become text, unless all are numbers."""
     import numpy as np
 
     if isinstance(values, pl.Series):
         return values
     if hasattr(values, "iloc") and not isinstance(values.dtype, np.dtype):
+        if values.dtype == "category" and values.dtype.categories.inferred_type == "string":
+            return _from_codes(values.array.codes, tuple(values.dtype.categories))
         try:
             return pl.Series(pl.from_pandas(values))
         except (TypeError, ValueError, NotImplementedError):
@@ -64,6 +83,14 @@ def to_series(values: Any) -> pl.Series:
     elif array.dtype.kind == "m":
         array = array.astype("timedelta64[us]")
     return _from_objects(array.tolist()) if array.dtype == object else pl.Series(array)
+
+
+def _from_codes(codes: Any, categories: tuple[str, ...]) -> pl.Series:
+    """A pandas category as an Enum, which keeps the categories that no row has."""
+    series = pl.Series(codes.view(codes.dtype.str.replace("i", "u")))
+    if len(codes) and codes.min() < 0:
+        series = pl.select(pl.when(pl.Series(codes >= 0)).then(series)).to_series()
+    return series.cat.to(pl.Enum(categories), strict=False)
 
 
 def _from_objects(items: list[Any]) -> pl.Series:

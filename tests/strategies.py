@@ -88,7 +88,9 @@ def simple_tests(schema):
         st.builds(nodes.Compare, comparator, constant, number),
         st.builds(nodes.Between, number, constant, constant),
         st.builds(nodes.OneOf, number, _options(st.sampled_from(SMALL))),
-        st.builds(nodes.OneOf, _fields(schema, "category"), _options(st.sampled_from(category.categories))),
+        st.builds(
+            nodes.OneOf, _fields(schema, "category"), _options(st.sampled_from(category.categories))
+        ),
         st.builds(nodes.Compare, comparator, _fields(schema, "date"), dates.map(nodes.Date)),
         st.builds(nodes.Missing, _fields(schema, "number", "category", "boolean", "date", "text")),
         _fields(schema, "boolean"),
@@ -136,7 +138,9 @@ def frames(draw, schema, max_rows=8):
         storage = _STORAGE.get(column.kind, {pl.String: strings, pl.Categorical: strings})
         dtype = draw(st.sampled_from(list(storage)))
         cell = st.one_of(storage[dtype], storage[dtype], st.none())
-        columns[column.name] = pl.Series(draw(st.lists(cell, min_size=rows, max_size=rows)), dtype=dtype)
+        columns[column.name] = pl.Series(
+            draw(st.lists(cell, min_size=rows, max_size=rows)), dtype=dtype
+        )
     return pl.DataFrame(columns)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rulec.files import write_text
-from rulec.grammar.diagnostics import Diagnostic, shorten
+from rulec.grammar.diagnostics import Diagnostic, count, shorten
 
 if TYPE_CHECKING:
     from rulec.ensemble.model import Model
@@ -33,10 +33,6 @@ def emit(text: str, out: Path | None) -> None:
         write_text(out, text)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def diagnostic_text(source: str, found: Diagnostic) -> str:
     width = min(found.end_column, len(found.excerpt) + 1) - found.column
     lines = [
@@ -53,8 +49,9 @@ def fit_summary(model: "Model") -> str:
 
     record, table = model.provenance, rule_table(model)
     lines = [
-        f"Fitted {count(len(model.ensemble.members), 'member')} with "
-        f"{count(table.height, 'rule')} on {count(sum(record.label_counts), 'labelled row')} "
+        f"Fitted {count(len(model.proposals), 'member')} with "
+        f"{count(table.height, 'distinct rule')} on "
+        f"{count(sum(record.label_counts), 'labelled row')} "
         f"and {record.unlabelled_rows:,} unlabelled."
     ]
     for label in model.labels:
@@ -73,9 +70,12 @@ def fit_summary(model: "Model") -> str:
 
 
 def _drafting_summary(log: "DraftLog") -> list[str]:
+    usage = (
+        f": {count(log.calls, 'call')}, {log.cached_calls:,} from the cache, "
+        f"{log.input_tokens:,} tokens in and {log.output_tokens:,} out"
+    )
     lines = [
-        f"{log.provider}: {count(log.calls, 'call')}, {log.cached_calls:,} from the cache, "
-        f"{log.input_tokens:,} tokens in and {log.output_tokens:,} out.",
+        f"Rules from {log.provider}{usage if log.calls or log.cached_calls else ''}.",
         f"Repaired {count(len(log.repaired), 'rule')} and dropped {len(log.dropped):,}.",
     ]
     groups = (

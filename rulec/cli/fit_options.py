@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import polars as pl
 import typer
 
-from rulec.cli.options import Reading, option, split_target
+from rulec.cli.options import Reading, option, pairs, split_target
 from rulec.errors import DataError
 from rulec.files import read_text
 from rulec.grammar.inference import infer_schema
@@ -36,10 +36,10 @@ class Connection:
 
     def fields(self) -> dict[str, Any]:
         values = dict(vars(self))
-        pairs = _pairs(values.pop("llm_option"), "--llm-option")
+        given = pairs(values.pop("llm_option"), "--llm-option")
         return {
             **values,
-            "llm_options": {name: _json_or_text(v) for name, v in pairs.items()} or None,
+            "llm_options": {name: _json_or_text(v) for name, v in given.items()} or None,
         }
 
 
@@ -147,21 +147,14 @@ class Fit:
             isinstance(v, str) for v in described.values()
         ):
             raise DataError(f"{self.descriptions} must be a JSON object from column names to text")
-        return {**described, **_pairs(self.describe, "--describe")}
-
-
-def _pairs(items: Many, name: str, split: Any = str.partition) -> dict[str, str]:
-    parts = [split(item, "=") for item in items or ()]
-    if any(not sign for _, sign, _ in parts):
-        raise DataError(f"{name} takes NAME=VALUE")
-    return {key: value for key, _, value in parts}
+        return {**described, **pairs(self.describe, "--describe")}
 
 
 def _numbers(items: Many, name: str) -> dict[Any, float] | None:
     # Split at the last sign, since a class may be called `<=50K`.
-    pairs = _pairs(items, name, str.rpartition)
+    given = pairs(items, name, str.rpartition)
     try:
-        return {key: float(value) for key, value in pairs.items()} or None
+        return {key: float(value) for key, value in given.items()} or None
     except ValueError:
         raise DataError(f"{name} takes CLASS=NUMBER") from None
 

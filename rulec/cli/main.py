@@ -2,6 +2,7 @@
 
 import io
 import os
+import signal
 import sys
 from typing import Annotated, NoReturn
 
@@ -58,6 +59,8 @@ def _root(
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
+    # A plain kill would skip the removal of a half-written file.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         app(arguments, prog_name="rulec")
     except RuleError as error:
@@ -65,6 +68,9 @@ def main(arguments: list[str] | None = None) -> None:
     except RulecError as error:
         _fail(str(error), COULD_NOT_RUN)
     except OSError as error:
+        # Polars reports a closed pipe, as after `| head`, without an error number.
+        if "Broken pipe" in str(error):
+            raise SystemExit(128 + 13) from None
         place = f"{os.fsdecode(error.filename)}: " if error.filename else ""
         _fail(f"{place}{error.strerror or error}", COULD_NOT_RUN)
 

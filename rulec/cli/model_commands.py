@@ -75,7 +75,7 @@ def fit(
     # Opened first, so that a path that cannot be written is found before any call is paid for.
     with atomic_output(out) as draft:
         model = fit_model(options.settings(connection, reading), *options.data(table, reading))
-        draft.write_text(model_to_json(model), encoding="utf-8")
+        draft.write_bytes(model_to_json(model).encode())
     print(fit_summary(model), f"Saved {out}.", sep="\n")
 
 
@@ -98,10 +98,9 @@ def prompt(
         if not 0 <= member < len(prompts):
             raise DataError(f"--member counts from 0, and there are {len(prompts)} members")
         prompts = [prompts[member]]
+    tokens = sum(map(estimate_tokens, prompts))
     print(*prompts, sep="\n=====\n")
-    say(
-        f"Prompts: {len(prompts)}, about {sum(map(estimate_tokens, prompts)):,} tokens. Nothing was sent."
-    )
+    say(f"Prompts: {len(prompts)}, about {tokens:,} tokens. Nothing was sent.")
 
 
 def predict(

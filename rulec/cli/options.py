@@ -115,3 +115,10 @@ def protect_inputs(out: Path | None, *inputs: str | Path | None) -> None:
     for path in filter(None, inputs):
         if out is not None and out.exists() and Path(path).exists() and out.samefile(path):
             raise DataError(f"--out {out} would overwrite an input; choose another file")
+
+
+def pairs(items: list[str] | None, name: str, split: Any = str.partition) -> dict[str, str]:
+    parts = [split(item, "=") for item in items or ()]
+    if any(not sign for _, sign, _ in parts):
+        raise DataError(f"{name} takes NAME=VALUE")
+    return {key: value for key, _, value in parts}

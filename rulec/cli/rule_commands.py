@@ -6,12 +6,13 @@ from typing import Annotated, Literal
 
 import typer
 
-from rulec.cli.display import count, diagnostic_text, emit, say
+from rulec.cli.display import diagnostic_text, emit, say
 from rulec.cli.options import Carry, Data, Output, Reading, protect_inputs
 from rulec.compiler.lint import lint_document
 from rulec.compiler.rewrite import fix_text, format_text
 from rulec.errors import DataError
 from rulec.files import STANDARD_STREAM, read_text, write_text
+from rulec.grammar.diagnostics import count
 from rulec.grammar.document import read_document
 from rulec.tables import write_table
 
@@ -30,7 +31,7 @@ def lint(
     ] = False,
     reading: Reading,
 ) -> None:
-    """Report every fault in rules. Exits 0 if clean or only warned, 1 on errors, 2 if it cannot run."""
+    """Report every fault in rules. Exit 0: no error; 1: errors; 2: could not run."""
     _one_standard_input(*rules, data)
     schema, frame = reading.schema_and_rows(data)
     found = []

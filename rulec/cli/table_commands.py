@@ -1,12 +1,21 @@
 """Commands on a table alone."""
 
-from typing import Annotated
+from typing import Annotated, Any, Literal
 
 import typer
 
 from rulec.cli.display import emit, say
-from rulec.cli.options import Carry, Output, Reading, TableArgument, protect_inputs
+from rulec.cli.options import (
+    Carry,
+    Output,
+    Reading,
+    TableArgument,
+    pairs,
+    protect_inputs,
+    split_target,
+)
 from rulec.errors import DataError
+from rulec.frames import to_polars
 from rulec.grammar.inference import draft_schema
 from rulec.tables import write_table
 
@@ -30,6 +39,43 @@ def schema(
 
 
 def encode(
-    table: TableArgument, *, out: Output = None, carry: Carry = None, reading: Reading
+    table: TableArgument,
+    *,
+    target: Annotated[
+        str | None, typer.Option(help="A label column to learn from and pass through.")
+    ] = None,
+    model: Annotated[
+        str | None, typer.Option(help="A hub name, a folder, openai:MODEL, or `none`.")
+    ] = None,
+    components: Annotated[int | None, typer.Option(help="Components for each text column.")] = None,
+    override: Annotated[
+        list[str] | None, typer.Option(help="COLUMN=ENCODING, such as notes=drop.")
+    ] = None,
+    recipe: Annotated[
+        Literal["combined", "paper"], typer.Option(help="How text is encoded.")
+    ] = "combined",
+    out: Output = None,
+    carry: Carry = None,
+    reading: Reading,
 ) -> None:
-    """Write numeric features for every column, text included."""
+    """Write numeric features for every column, text included, and say how each was encoded."""
+    from rulec.encoders import TableEncoder
+    from rulec.ensemble.streaming import with_carried
+
+    protect_inputs(out, table)
+    frame = reading.table(table)
+    X, y = (frame, None) if target is None else split_target(frame, target)
+    stated = reading.stated_schema.columns if reading.stated_schema else ()
+    unused = {*(carry or ()), *(column.name for column in stated if column.excluded)}
+    X = to_polars(X, [name for name in X.columns if name not in unused])
+    overrides: Any = pairs(override, "--override")
+    encoder = TableEncoder(overrides=overrides, recipe=recipe)
+    if model is not None:
+        encoder.set_params(model=None if model == "none" else model)
+    if components is not None:
+        encoder.set_params(n_components=components)
+    features = encoder.set_output(transform="polars").fit_transform(X, y)
+    say("\n".join(map(str, encoder.choices_)))
+    write_table(
+        with_carried(features, frame, [*(carry or ()), *([] if y is None else [y.name])]), out
+    )

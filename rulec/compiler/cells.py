@@ -9,7 +9,7 @@ import datetime
 import math
 from collections.abc import Iterable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from rulec.compiler.interpreter import interpret
 from rulec.grammar import nodes
@@ -17,6 +17,16 @@ from rulec.grammar.nodes import Condition, Date, Field, Number, Value, kind_of
 
 _MOST_TESTS = 100
 _DAY = datetime.timedelta(days=1)
+
+
+class Signature(NamedTuple):
+    """Equal for exactly those rules on one subject that always give the same result."""
+
+    subject: Value
+    when_missing: bool | None
+    at_first: bool | None
+    steps: tuple[Any, ...]
+    """Where the result changes; for strings, those for which it differs from the rest."""
 
 
 def subject_of(condition: Condition) -> Value | None:
@@ -41,7 +51,7 @@ def subject_of(condition: Condition) -> Value | None:
 
 
 def probes(subject: Value, conditions: Iterable[Condition]) -> list[Any]:
-    """Values that stand for all others. Ordered ones rise; for strings the last is any other."""
+    """Values that stand for all others. Ordered ones rise; for strings the first is any other."""
     kind = kind_of(subject)
     if kind == "boolean":
         return [False, True]
@@ -57,7 +67,7 @@ def probes(subject: Value, conditions: Iterable[Condition]) -> list[Any]:
     if kind == "date":
         after = (day + _DAY for day in constants if day < datetime.date.max)
         return sorted({datetime.date.min, *constants, *after})
-    return [*sorted(constants), max(constants, default="") + "?"]
+    return [max(constants, default="") + "?", *sorted(constants)]
 
 
 def results(condition: Condition, subject: Value, values: Iterable[Any]) -> list[bool | None]:
@@ -66,15 +76,14 @@ def results(condition: Condition, subject: Value, values: Iterable[Any]) -> list
     return [evaluate({"": value}) for value in values]
 
 
-def signature(condition: Condition, subject: Value) -> tuple[Any, ...]:
-    """Equal for exactly those rules on `subject` that always give the same result."""
+def signature(condition: Condition, subject: Value) -> Signature:
     values = probes(subject, [condition])
     *known, unknown = results(condition, subject, [*values, None])
-    if kind_of(subject) in ("category", "text"):
-        steps = [value for value, result in zip(values, known, strict=True) if result != known[-1]]
-        return (subject, unknown, known[-1], *steps)
-    steps = [values[i] for i in range(1, len(values)) if known[i] != known[i - 1]]
-    return (subject, unknown, known[0], *steps)
+    is_ordered = kind_of(subject) not in ("category", "text")
+    steps = (
+        values[i] for i in range(1, len(values)) if known[i] != known[i - 1 if is_ordered else 0]
+    )
+    return Signature(subject, unknown, known[0], tuple(steps))
 
 
 def _on_probe(condition: Condition, subject: Value) -> Condition:

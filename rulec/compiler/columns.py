@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from rulec.errors import DataError
+from rulec.frames import column_of
 from rulec.grammar.schema import Column, Schema
 
 TARGET_TYPES = {
@@ -25,7 +26,7 @@ def conform(frame: pl.DataFrame, schema: Schema) -> pl.DataFrame:
     """The schema's usable columns as the language sees them. Other columns are left out."""
     columns = schema.usable
     require_present((column.name for column in columns), frame.columns)
-    return pl.DataFrame({c.name: conform_series(frame.get_column(c.name), c) for c in columns})
+    return pl.DataFrame({c.name: conform_series(column_of(frame, c.name), c) for c in columns})
 
 
 def require_present(needed: Iterable[str], present: Iterable[str]) -> None:
@@ -109,9 +110,16 @@ def _widen(stored: Any, dtype: pl.DataType, api: Any) -> Any:
     return decimal.fill_nan(None)
 
 
+def missing_numbers(column: Column) -> list[float]:
+    if not column.missing:
+        return []
+    codes = pl.Series(column.missing).cast(pl.Float64, strict=False)
+    return codes.filter(codes.is_finite()).to_list()
+
+
 def _without_codes(numbers: Any, column: Column, api: Any) -> Any:
-    codes = pl.Series(column.missing, dtype=pl.String).cast(pl.Float64, strict=False).drop_nulls()
-    return api.when(~numbers.is_in(codes.to_list())).then(numbers) if len(codes) else numbers
+    codes = missing_numbers(column)
+    return api.when(~numbers.is_in(codes)).then(numbers) if codes else numbers
 
 
 def _to_text(stored: Any, dtype: pl.DataType, api: Any) -> Any:

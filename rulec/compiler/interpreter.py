@@ -110,7 +110,7 @@ def _connective(decisive: bool, operands: list[Evaluator]) -> Evaluator:
     def evaluate(row: Row) -> bool | None:
         result: bool | None = not decisive
         for operand in operands:
-            truth = operand(row)
+            truth: bool | None = operand(row)
             if truth is decisive:
                 return decisive
             if truth is None:

@@ -13,7 +13,7 @@ from rulec.grammar import nodes
 from rulec.grammar.diagnostics import Diagnostic, WarningCode, shorten
 from rulec.grammar.document import Document, Rule, read_document
 from rulec.grammar.inference import schema_and_rows
-from rulec.grammar.printer import commented_rule_text, to_text
+from rulec.grammar.printer import DEFAULT_STRENGTH, commented_rule_text, to_text
 from rulec.grammar.schema import Schema
 
 _NEIGHBOURS_COMPARED = 20
@@ -98,6 +98,9 @@ def _relations(rules: Sequence[Rule]) -> Iterator[Diagnostic]:
             message = f'line {rival.line} gives the same rule to class "{rival.label}"'
             yield _warn(rule, "opposing-classes", message, "keep it for one class")
         twins[rule.label] = rule
+        # Graded rules overlap on purpose, as the steps of a ladder.
+        if rule.strength != DEFAULT_STRENGTH:
+            continue
         groups = [
             neighbours[rule.reply, rule.label, name] for name in nodes.columns_of(rule.condition)
         ]

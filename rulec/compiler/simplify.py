@@ -63,7 +63,7 @@ def _key(condition: Condition) -> Hashable:
     match condition:
         case And() | Or():
             keys = frozenset(map(_key, _by_subject(condition, type(condition))))
-            return (type(condition), keys) if len(keys) > 1 else next(iter(keys))
+            return (isinstance(condition, And), keys) if len(keys) > 1 else next(iter(keys))
         case Compare(comparator, left, right) if comparator in _MIRRORED:
             return Compare(_MIRRORED[comparator], right, left)
         case Compare("=" | "!=" as comparator, left, right):

@@ -49,7 +49,7 @@ def make_briefs(settings: Settings, data: Dataset, members: int, seed: int) -> l
 
 
 def deal(items: Sequence[int], size: int, rng: np.random.Generator) -> Iterator[list[int]]:
-    """Endless shuffled hands of distinct items. None comes round again before all have been dealt."""
+    """Endless shuffled hands of distinct items. None returns before all have been dealt."""
     deck: list[int] = []
     while True:
         hand, deck = deck[:size], deck[size:]

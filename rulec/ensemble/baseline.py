@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulec.frames import column_of
 from rulec.grammar.schema import Record, Schema
 
 _REGULARISATION = 0.3
@@ -44,7 +45,7 @@ def fit_baseline(
     inputs = []
     for column in schema.usable:
         if column.kind == "category":
-            counts = pool[column.name].rename("value").drop_nulls().value_counts()
+            counts = column_of(pool, column.name).drop_nulls().value_counts()
             common = counts.sort("count", "value", descending=True)["value"].head(_MOST_CATEGORIES)
             inputs += [LinearInput(column=column.name, category=value) for value in common]
         elif column.kind != "text":
@@ -70,7 +71,9 @@ def fit_baseline(
 
 def _design(inputs: tuple[LinearInput, ...], conformed: pl.DataFrame) -> NDArray[np.float64]:
     columns = [
-        conformed[i.column] if i.category is None else conformed[i.column] == i.category
+        column_of(conformed, i.column)
+        if i.category is None
+        else column_of(conformed, i.column) == i.category
         for i in inputs
     ]
     design = np.column_stack([c.to_physical().cast(pl.Float64).to_numpy() for c in columns])

@@ -8,12 +8,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulec.compiler.columns import conform
+from rulec.compiler.columns import conform, conform_series
 from rulec.ensemble import labels as labelling
 from rulec.ensemble.labels import UNLABELLED, Label
 from rulec.ensemble.settings import Settings
 from rulec.errors import DataError
-from rulec.frames import Table, to_polars
+from rulec.frames import Table, column_of, require_features, to_polars
 from rulec.grammar.inference import infer_schema, looks_like_identifier
 from rulec.grammar.schema import Column, Schema
 
@@ -42,11 +42,7 @@ class Dataset:
 def prepare(
     settings: Settings, X: Table, y: Any, unlabelled: Table | None, sample_weight: Any, seed: int
 ) -> Dataset:
-    frame = to_polars(X)
-    if not frame.width:
-        raise DataError(
-            f"the table has 0 feature(s) (shape={np.shape(X)}) while a minimum of 1 is required."
-        )
+    frame = require_features(X)
     parts = [frame] if unlabelled is None else [frame, _like(frame, unlabelled, settings.exclude)]
     if not sum(part.height for part in parts):
         raise DataError("the table has no rows")
@@ -101,7 +97,7 @@ def _schema(settings: Settings, everything: pl.DataFrame) -> tuple[Schema, tuple
     columns, identifiers = [], []
     for guess in inferred.columns:
         name = guess.name
-        column = _completed(stated[name], everything[name]) if name in stated else guess
+        column = _completed(stated[name], column_of(everything, name)) if name in stated else guess
         is_settled = name in stated or name in include or name in exclude or column.excluded
         if not is_settled and looks_like_identifier(everything[name]):
             identifiers.append(name)
@@ -132,7 +128,7 @@ def _completed(column: Column, series: pl.Series) -> Column:
     """A category column with the categories that the data adds."""
     if column.kind != "category" or column.excluded:
         return column
-    values = conform(series.unique().to_frame(), Schema(columns=(column,))).to_series()
+    values = conform_series(series.unique(), column)
     known = [category for category in column.categories if category not in column.missing]
     return column.changed(categories=tuple(dict.fromkeys([*known, *values.drop_nulls().sort()])))
 

@@ -11,7 +11,7 @@ from rulec.compiler.columns import conform_series
 from rulec.compiler.polars_backend import truth_frame
 from rulec.ensemble.dataset import POOL_ROWS
 from rulec.ensemble.model import Model
-from rulec.frames import Table, to_polars
+from rulec.frames import Table, column_of, to_polars
 from rulec.grammar.diagnostics import shorten
 from rulec.grammar.printer import quote_name, quote_string, to_text
 
@@ -47,8 +47,8 @@ class Drift:
 
     def __str__(self) -> str:
         lines = [
-            f"{quote_name(u.column)}: {u.rows:,} of {self.rows:,} rows have a category that the fit "
-            f"never saw, such as {', '.join(quote_string(shorten(e, 30)) for e in u.examples)}"
+            f"{quote_name(u.column)}: {u.rows:,} of {self.rows:,} rows have an unseen category, "
+            f"such as {', '.join(quote_string(shorten(e, 30)) for e in u.examples)}"
             for u in self.unseen
         ]
         if self.shifted:
@@ -82,7 +82,7 @@ class DriftCounter:
         self._sampled += sample.height
         for column in model.inputs.columns:
             if column.kind == "category":
-                values = conform_series(frame[column.name], column)
+                values = conform_series(column_of(frame, column.name), column)
                 new = values.filter(
                     ~values.is_in(pl.Series(column.categories, dtype=pl.String).implode())
                 )

@@ -41,8 +41,8 @@ def evaluate(model: Model, X: Table, y: Any) -> Evaluation:
         seen[digest] -= not is_new[index]
     if len(np.unique(labels[is_new])) < 2:
         raise NothingHeldOut(
-            f"the fit saw {(~is_new).sum():,} of these {len(labels):,} labelled rows, and the rest do "
-            "not hold two classes; give newly labelled rows, or cross-validate with --folds"
+            f"the fit saw {(~is_new).sum():,} of these {len(labels):,} labelled rows, and the "
+            "rest do not hold two classes; give newly labelled rows, or use --folds"
         )
     scores = _all_probabilities(model, conformed.filter(is_new))
     return _evaluation(model, "held out", labels[is_new], scores, int((~is_new).sum()))
@@ -132,7 +132,7 @@ def _fold_settings(model: Model, redraft: Settings | None) -> Settings:
         if not has_own_rules:
             way_out += ", or name a live LLM with --llm to write rules afresh in each fold"
         raise NothingHeldOut(
-            f"these rules were written with the labelled rows in view, so no fold is held out; {way_out}"
+            f"the labelled rows shaped these rules, so no fold is held out; {way_out}"
         )
     return replace(redraft, schema=model.schema, classes=model.classes, exclude=(), include=())
 

@@ -17,7 +17,7 @@ from rulec.ensemble.formula import Formula
 from rulec.ensemble.model import Model
 from rulec.ensemble.summary import merged_positions
 from rulec.errors import DataError
-from rulec.frames import Table
+from rulec.frames import Table, column_of
 from rulec.grammar.nodes import columns_of
 from rulec.grammar.printer import to_text
 
@@ -115,7 +115,8 @@ class Explainer:
         for (rule,), group in reasons.select("row", "rule").with_row_index().group_by("rule"):
             names = columns_of(self._model.ensemble.rules[rule])
             cells = [
-                f"{name} = " + _display(conformed[name].gather(group["row"])) for name in names
+                f"{name} = " + _display(column_of(conformed, name).gather(group["row"]))
+                for name in names
             ]
             values = pl.select(pl.concat_str(cells, separator=", ")).to_series()
             parts.append(pl.DataFrame({"index": group["index"], "values": values}))

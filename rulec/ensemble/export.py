@@ -27,11 +27,13 @@ def predict(frame):
         for m, (_, offsets, terms) in enumerate(MEMBERS)
         for k in classes
     )
+
+    def softmax(m, k):
+        gaps = (pl.col(f"{m} {j}") - pl.col(f"{m} {k}") for j in classes)
+        return 1 / pl.sum_horizontal(gap.exp() for gap in gaps)
+
     probabilities = logits.select(
-        pl.sum_horizontal(
-            MEMBERS[m][0] / pl.sum_horizontal((pl.col(f"{m} {j}") - pl.col(f"{m} {k}")).exp() for j in classes)
-            for m in members
-        ).alias(f"p_{LABELS[k]}")
+        pl.sum_horizontal(MEMBERS[m][0] * softmax(m, k) for m in members).alias(f"p_{LABELS[k]}")
         for k in classes
     )
     best = pl.concat_list(pl.all()).list.arg_max().replace_strict(list(classes), CLASSES)

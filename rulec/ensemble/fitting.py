@@ -19,7 +19,7 @@ from rulec.ensemble.labels import Label, require_position
 from rulec.ensemble.model import Model
 from rulec.ensemble.provenance import Provenance, row_digests
 from rulec.ensemble.settings import Settings
-from rulec.ensemble.similarity import EmbeddingSimilarity, fix_cutoffs, needs_embeddings
+from rulec.ensemble.similarity import EmbeddingSimilarity, fix_cutoffs
 from rulec.ensemble.summary import EXPORT_MARK
 from rulec.ensemble.training import Evidence, Head, Training, train
 from rulec.ensemble.weights import MissingStrategy, Origin, Proposal
@@ -28,10 +28,10 @@ from rulec.files import read_text
 from rulec.frames import Table
 from rulec.grammar.diagnostics import RuleError
 from rulec.grammar.document import Rule, read_document
-from rulec.grammar.printer import to_text
+from rulec.grammar.nodes import needs_embeddings
 from rulec.llm.brief import Brief
 from rulec.llm.drafting import draft_members, first_requests
-from rulec.llm.log import DraftLog, DroppedRule
+from rulec.llm.log import DraftLog
 from rulec.llm.provider import Provider
 from rulec.llm.registry import resolve_provider
 
@@ -185,23 +185,7 @@ def _draft(
         max_calls=settings.max_calls,
         max_tokens=settings.max_tokens,
     )
-    members: list[list[Proposal]] = []
-    dropped = list(drafts.log.dropped)
-    for number, rules in enumerate(drafts.members):
-        members.append([])
-        for rule in rules:
-            if settings.sql_only and needs_embeddings([rule.condition]):
-                text, reason = to_text(rule.condition), "SQL cannot express `is about`"
-                dropped.append(
-                    DroppedRule(member=number, label=rule.label, text=text, reason=reason)
-                )
-            else:
-                members[-1].append(_proposal(rule, data, "llm"))
-    if not any(members):
-        raise DataError(
-            "no usable rule is left: each one uses `is about`, which SQL cannot express"
-        )
-    return members, drafts.log.model_copy(update={"dropped": tuple(dropped)})
+    return [[_proposal(r, data, "llm") for r in rules] for rules in drafts.members], drafts.log
 
 
 def _own_rules(text: str, data: Dataset, sql_only: bool) -> list[Proposal]:

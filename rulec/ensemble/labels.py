@@ -48,7 +48,7 @@ def find_classes(labels: pl.Series, named: Sequence[Label] | None) -> tuple[Labe
     """The sorted classes: those named, in the labels' type, or else those among the labels."""
     classes = labels.drop_nulls().unique().to_list()
     if named is not None:
-        listed = [read_labels(list(named), len(named))[i] for i in range(len(named))]
+        listed = read_labels(list(named), len(named)).drop_nulls().to_list()
         if classes:
             seen = tuple(classes)
             extra = [name for name in listed if position_of(name, seen) is None]
@@ -64,7 +64,7 @@ def find_classes(labels: pl.Series, named: Sequence[Label] | None) -> tuple[Labe
         )
     if len(classes) > MAX_CLASSES:
         raise DataError(
-            f"the target has {len(classes):,} distinct values, and at most {MAX_CLASSES} classes are supported"
+            f"the target has {len(classes):,} distinct values; the limit is {MAX_CLASSES}"
         )
     return tuple(sorted(classes))
 

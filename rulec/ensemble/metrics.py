@@ -80,7 +80,7 @@ def score(labels: NDArray[np.int64], probabilities: NDArray[np.float64]) -> Scor
 
 
 def _auc(labels: NDArray[np.int64], probabilities: NDArray[np.float64]) -> Estimate:
-    """The interval holds each AUC whose Hanley-McNeil standard error puts the observed one in reach.
+    """The interval holds each AUC within whose Hanley-McNeil margin the observed one lies.
 
     Unlike a bootstrap, it does not shrink to a point when a few rows happen to separate perfectly.
     """

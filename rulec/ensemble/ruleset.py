@@ -12,13 +12,13 @@ import polars as pl
 from rulec.compiler.columns import conform, convert
 from rulec.compiler.export import to_json, to_polars_source
 from rulec.compiler.polars_backend import PolarsBackend, literal_column, truth_frame
-from rulec.ensemble.similarity import EmbeddingSimilarity, fix_cutoffs, needs_embeddings
+from rulec.ensemble.similarity import EmbeddingSimilarity, fix_cutoffs
 from rulec.errors import DataError
 from rulec.frames import Table, to_polars
 from rulec.grammar.diagnostics import RuleError
 from rulec.grammar.document import Rule, read_document
 from rulec.grammar.inference import schema_and_rows
-from rulec.grammar.nodes import columns_of
+from rulec.grammar.nodes import columns_of, needs_embeddings
 from rulec.grammar.printer import heading_text, rule_text, to_text
 from rulec.grammar.schema import Schema
 
@@ -145,4 +145,5 @@ def html_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
         return f"<tr>{''.join(items)}</tr>"
 
     body = "".join(line("td", row) for row in rows)
-    return f'<table class="tex2jax_ignore"><thead>{line("th", header)}</thead><tbody>{body}</tbody></table>'
+    head = f"<thead>{line('th', header)}</thead>"
+    return f'<table class="tex2jax_ignore">{head}<tbody>{body}</tbody></table>'

@@ -7,18 +7,14 @@ from typing import Any
 
 import polars as pl
 
-from rulec.grammar.nodes import Condition, Similar, map_tests, walk
+from rulec.frames import column_of
+from rulec.grammar.nodes import Condition, Similar, map_tests
 
 DEFAULT_CUTOFFS = {"about": 0.4, "like": 0.5}
 _ROWS_FOR_CUTOFF = 2_000
 _MOST_ABOUT = 0.3
 _FEW_ROWS = 20
 _LOCK = threading.Lock()
-
-
-def needs_embeddings(conditions: Iterable[Condition]) -> bool:
-    nodes = (node for condition in conditions for node in walk(condition))
-    return any(isinstance(node, Similar) and node.measure == "about" for node in nodes)
 
 
 class EmbeddingSimilarity:
@@ -66,7 +62,7 @@ def fix_cutoffs(
         if test not in fixed:
             cutoff = None
             if test.measure == "about" and conformed is not None:
-                strings = conformed[test.subject.name].drop_nulls()
+                strings = column_of(conformed, test.subject.name).drop_nulls()
                 sample = strings.gather_every(len(strings) // _ROWS_FOR_CUTOFF + 1)
                 cutoff = _natural_break(similarity(sample, test.phrase))
             fixed[test] = replace(

@@ -9,7 +9,8 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from rulec.ensemble.ruleset import compile
-from rulec.frames import Table, by_position, to_polars
+from rulec.errors import DataError
+from rulec.frames import Table, by_position, require_features
 from rulec.grammar.schema import Schema
 
 
@@ -27,7 +28,9 @@ class RuleTransformer(TransformerMixin, BaseEstimator):
         self.embedding_model = embedding_model
 
     def fit(self, X: Table, y: Any = None) -> Self:
-        frame = to_polars(X)
+        frame = require_features(X)
+        if not frame.height:
+            raise DataError("the table has no rows")
         self.rules_ = compile(
             self.rules, frame, schema=self.schema, embedding_model=self.embedding_model
         )

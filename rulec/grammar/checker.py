@@ -226,7 +226,7 @@ class Checker:
         if isinstance(subject, nodes.Call) and subject.function in ("month", "weekday"):
             numbers = "codes"
         low, high = (self._values.comparable(item, subject) for item in (first, second))
-        is_list = pair == "{}" or form(first) == "STRING" and kind_of(subject) == "number"
+        is_list = pair == "{}" or (form(first) == "STRING" and kind_of(subject) == "number")
         if isinstance(low, Number) and isinstance(high, Number):
             whole = low.value.is_integer() and high.value.is_integer()
             adjacent = numbers == "whole" and high.value - low.value == 1

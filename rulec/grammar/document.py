@@ -20,6 +20,7 @@ _FURNITURE = re.compile(r"(?:```|~~~)[\w-]*|([-*_=])(?:\s*\1){2,}|\.\.\.|…")
 _UNFINISHED = re.compile(r"(?:\s(?:and|or|AND|OR(?<!is OR)(?<!= OR))|\s[&|]{1,2}|[(\[{])$")
 _CONTINUATION = re.compile(r"\**(?:and|or|but|unless|except|&&?|\|\|)\**\s|[)\]}]", re.IGNORECASE)
 _SIGN = re.compile(r"\w\W*?(?:[<>=≤≥≠]|\bin \[)|\bbetween -?\d")
+_STEP_TITLE = re.compile(r"#\s*Step (?:1\W*(?:reason|analy|feature|$)|2)", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?:\S+\s+){7}.*[.:]$")
 
 
@@ -179,43 +180,39 @@ class _Reader:
 
     def _heading(self, line: Line, before_list: bool) -> Heading | None:
         stripped = line.source.strip()
-        if (
-            line.has_bullet
-            and not stripped.rstrip("*_").endswith(":")
-            and not (before_list and line.text.startswith("**") and line.text.endswith("**"))
-        ):
-            return None
+        if line.has_bullet:
+            is_bold = before_list and line.text.startswith("**") and line.text.endswith("**")
+            if not (is_bold or stripped.rstrip("*_").endswith(":")):
+                return None
+            stripped = line.text
         if _FURNITURE.fullmatch(stripped) or stripped.startswith("//"):
             return None
-        heading = read_heading(
-            line.text if line.has_bullet else stripped, self._classes, before_list
-        )
+        heading = read_heading(stripped, self._classes, before_list)
         if heading is None or (heading.is_known and not line.has_bullet):
             return heading
-        if stripped.startswith("#") and not stripped.startswith("##"):
-            # One `#` also starts a comment, which must never change what the rules below it mean.
-            is_step = heading.is_explicit and re.match(
-                r"#\s*Step 1\W*(?:reason|analy|feature|$)|#\s*Step 2", stripped, re.IGNORECASE
+        if stripped.startswith("#"):
+            is_comment = not stripped.startswith("##") and self._is_comment(
+                stripped, heading, before_list
             )
-            is_class = heading.opens == "class" and (
-                heading.is_explicit
-                or self._classes is None
-                and before_list
-                and " " not in stripped[2:]
-            )
-            return heading if is_step or (is_class and (before_list or '"' in stripped)) else None
-        if heading.is_known or (heading.is_explicit and heading.opens != "class"):
-            return heading
-        if not stripped.startswith("#") and not stripped.startswith('Class "'):
-            if self._parses(line) or (not heading.is_explicit and self._is_rule_shaped(line.text)):
-                return None
+            return None if is_comment else heading
         if (
-            line.has_bullet
-            and not heading.is_explicit
-            and self._schema.vocabulary.lookup(heading.label or "")
+            heading.is_known
+            or (heading.is_explicit and heading.opens != "class")
+            or stripped.startswith('Class "')
         ):
-            return None
-        return heading
+            return heading
+        names_column = line.has_bullet and self._schema.vocabulary.lookup(heading.label or "")
+        is_rule = not heading.is_explicit and (names_column or self._is_rule_shaped(line.text))
+        return None if is_rule or self._parses(line) else heading
+
+    def _is_comment(self, text: str, heading: Heading, before_list: bool) -> bool:
+        """One `#` opens a heading or a comment, and a comment must never hide the rules below."""
+        if heading.opens != "class":
+            return not _STEP_TITLE.match(text)
+        is_bare_label = self._classes is None and " " not in text[2:]
+        return not (before_list and is_bare_label) and not (
+            heading.is_explicit and (before_list or '"' in text)
+        )
 
     def _rule(self, line: Line, section: Heading) -> Reading:
         reading = read_rule(line.text, self._schema)

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
+from rulec.grammar.quoting import QUOTED, unquote
 from rulec.grammar.schema import Column
-from rulec.grammar.strings import QUOTED, unquote
 
 _LONGEST_HEADING = 2_000
 _CANONICAL = re.compile(r'Class ("(?:[^"\\]|\\.)*+"):\s*(?:#.*)?')

@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from rulec.frames import Table, to_polars
+from rulec.frames import Table, column_of, to_polars
 from rulec.grammar.schema import Column, Schema
 
 FEW_VALUES = 30
@@ -24,10 +24,10 @@ def infer_schema(table: Table, descriptions: Mapping[str, str] | None = None) ->
     """The types and categories of a table. Columns of lists and the like are excluded."""
     frame, descriptions = to_polars(table), descriptions or {}
     columns = []
-    for series in frame.iter_columns():
-        description = descriptions.get(series.name, "")
-        facts = _facts(series.drop_nulls(), description)
-        columns.append(Column(name=series.name, description=description, **facts))
+    for name in frame.columns:
+        description = descriptions.get(name, "")
+        facts = _facts(column_of(frame, name).drop_nulls(), f"{name} {description}")
+        columns.append(Column(name=name, description=description, **facts))
     return Schema(columns=tuple(columns))
 
 
@@ -95,15 +95,15 @@ def _number_facts(values: pl.Series, description: str) -> dict[str, Any]:
         repeats = distinct <= min(_MOST_CODES, len(numbers) / 2)
         facts["numbers"] = "codes" if repeats or largest <= _LARGEST_SMALL_CODE else "whole"
     if largest <= 1:
-        facts["scale"] = "fraction"
-    elif _PERCENT_WORDS.search(f"{values.name} {description}") or 10 <= largest <= 100:
-        facts["scale"] = "percent"
+        facts["scale"] = "0-1"
+    elif _PERCENT_WORDS.search(description) or (largest <= 100 and (numbers >= 5).mean() > 0.5):  # type: ignore[operator]
+        facts["scale"] = "0-100"
     return facts
 
 
 def looks_like_identifier(series: pl.Series) -> bool:
     """Whether a column names rows instead of describing them."""
-    values = series.drop_nulls().head(100_000)
+    values = series.alias("value").head(100_000).drop_nulls()
     is_text = values.dtype in (pl.String, pl.Categorical)
     if len(values) < 2 or not (is_text or values.dtype.is_numeric()):
         return False

@@ -30,16 +30,17 @@ class Emphasis:
         if not (match := _EMPHASIS.match(text, position)):
             return position
         mark, end = match[0], match.end()
-        if mark != "`":
-            hugs_next = bool(text[end : end + 1].strip())
-            # `a *b* c` is a product; `a **and** b` and `a **>** 1` are emphasis.
-            is_operator = after_operand and not (
-                text[position - 1].isspace() and (len(mark) > 1 or mark == "_" or text[end:end + 1] == "(")
-                and not text[end : end + 1].isdigit()
-            )  # fmt: skip
-            if not hugs_next or is_operator:
-                return position
+        if mark != "`" and not self._may_open(mark, position, after_operand):
+            return position
         if text.find(mark, end) < 0:
             return position
         self._open.append(mark)
         return end
+
+    def _may_open(self, mark: str, position: int, after_operand: bool) -> bool:
+        following = self._text[position + len(mark) : position + len(mark) + 1]
+        if not following.strip() or not after_operand:
+            return bool(following.strip())
+        # `a *b* c` and `a **2` are arithmetic; `a **and** b` and `a > 1 *(high)*` are emphasis.
+        stands_apart = self._text[position - 1].isspace() and not following.isdigit()
+        return stands_apart and (mark != "*" or following == "(")

@@ -177,3 +177,8 @@ def map_tests(condition: Condition, change: Callable[[Condition], Condition]) ->
         case And(operands) | Or(operands):
             return type(condition)(tuple(map_tests(operand, change) for operand in operands))
     return change(condition)
+
+
+def needs_embeddings(conditions: Iterable[Condition]) -> bool:
+    nodes = (node for condition in conditions for node in walk(condition))
+    return any(isinstance(node, Similar) and node.measure == "about" for node in nodes)

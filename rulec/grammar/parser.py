@@ -12,6 +12,7 @@ from rulec.grammar.diagnostics import Diagnostic, Fault, RuleError, Unreadable, 
 from rulec.grammar.lexer import Lexer
 from rulec.grammar.nodes import Condition
 from rulec.grammar.printer import DEFAULT_STRENGTH
+from rulec.grammar.scan import Scan
 from rulec.grammar.schema import Schema
 from rulec.grammar.words import grammar
 
@@ -77,9 +78,9 @@ def _read_before_remark(text: str, schema: Schema) -> Reading:
         return _read(text, len(text), schema, bare=True)
     except Unreadable as error:
         faults = error.faults
-    if faults[0].code == "too-large":
-        raise Unreadable(*faults)
     markers = [m for m in remarks.MARKER.finditer(text) if 0 < m.start() < faults[0].end]
+    if faults[0].code == "too-large":
+        markers = []
     for marker in reversed(markers[-_MARKERS_TRIED:]):
         try:
             return _read(text, marker.start(), schema, bare=True, marker=marker)
@@ -101,11 +102,7 @@ def _read_after_title(text: str, schema: Schema, error: Unreadable) -> Reading:
         schema.vocabulary.longest_at(title, word.start()) for word in re.finditer(r"\w+", title)
     )
     names = {name.words[0] for name in named if name}
-    if (
-        not names
-        or not names <= set(columns)
-        or not remarks.is_remark(title, schema, columns, False)
-    ):
+    if not names or not names <= set(columns) or not remarks.is_remark(title, schema, columns):
         raise error
     return Reading(reading.condition, reading.strength, f"{title}; {reading.comment}".strip("; "))
 
@@ -113,9 +110,10 @@ def _read_after_title(text: str, schema: Schema, error: Unreadable) -> Reading:
 def _read(
     text: str, end: int, schema: Schema, bare: bool, marker: re.Match[str] | None = None
 ) -> Reading:
-    lexer = Lexer(text[:end], schema, bare)
-    condition = _check(_parse(lexer), lexer, schema)
-    tail = text[lexer.position :]
+    scan = Scan(text[:end], schema, bare)
+    lexer = Lexer(scan)
+    condition = _check(_parse(lexer, scan), scan)
+    tail = text[scan.position :]
     if not tail:
         return Reading(condition, DEFAULT_STRENGTH, "; ".join(lexer.remarks))
     tail, *comment = _COMMENT.split(tail, maxsplit=1)
@@ -124,24 +122,24 @@ def _read(
         strength, tail = float(graded["strength"]), tail[: graded.start()] + tail[graded.end() :]
     remark = tail.strip(" \t*_`.,;:—–->→/")
     after_minus = bool(marker and marker["minus"])
-    if strength > MAX_STRENGTH or not remarks.is_remark(remark, schema, lexer.columns, after_minus):
+    if strength > MAX_STRENGTH or not remarks.is_remark(remark, schema, scan.columns, after_minus):
         message = (
-            f'"{shorten(text[lexer.position :].strip())}" is not a strength from 0 to 5 or a remark'
+            f'"{shorten(text[scan.position :].strip())}" is not a strength from 0 to 5 or a remark'
         )
         raise Unreadable(
-            Fault("ambiguous", message, "put # before a comment", lexer.position, len(text))
+            Fault("ambiguous", message, "put # before a comment", scan.position, len(text))
         )
     notes = [*lexer.remarks, remark, *(part.strip() for part in comment)]
     return Reading(condition, strength, "; ".join(filter(None, notes)))
 
 
-def _parse(lexer: Lexer) -> Any:
+def _parse(lexer: Lexer, scan: Scan) -> Any:
     try:
-        return grammar().parse(iter(lexer)).children[0]  # type: ignore[arg-type]
+        return grammar().parse(iter(lexer)).children[0]
     except UnexpectedToken as error:
-        token, text = error.token, lexer.text
+        token, text = error.token, scan.text
         if token.type == "$END":
-            start = max(lexer.position - 1, 0)
+            start = max(scan.position - 1, 0)
             raise Unreadable(
                 Fault("syntax", "the rule ends too soon", _EXAMPLE, start, start + 1)
             ) from None
@@ -153,13 +151,13 @@ def _parse(lexer: Lexer) -> Any:
         raise Unreadable(Fault("syntax", message, suggestion, start, end)) from None
 
 
-def _check(syntax: Any, lexer: Lexer, schema: Schema) -> Condition:
-    is_long = lexer.count > 2 * limits.MAX_NESTED_CALLS
-    whole = (0, len(lexer.text))
-    if lexer.count > limits.MAX_DEPTH and _depth(syntax) > limits.MAX_DEPTH + 5:
+def _check(syntax: Any, scan: Scan) -> Condition:
+    is_long = scan.count > 2 * limits.MAX_NESTED_CALLS
+    whole = (0, len(scan.text))
+    if scan.count > limits.MAX_DEPTH and _depth(syntax) > limits.MAX_DEPTH + 5:
         raise Unreadable(_too_deep(*whole))
-    condition = Checker(lexer.text, schema).condition(syntax)
-    if not lexer.columns:
+    condition = Checker(scan.text, scan.schema).condition(syntax)
+    if not scan.columns:
         raise Unreadable(Fault("wrong-type", "the rule reads no column", _EXAMPLE, *whole))
     if is_long and _nests_too_deep(condition):
         raise Unreadable(_too_deep(*whole))

@@ -63,6 +63,10 @@ def quantity_of(number: re.Match[str]) -> Quantity:
     return Quantity(digits, _POWERS.get(scale, -2) if scale else 0)
 
 
+def is_unit(text: str) -> bool:
+    return text.lower() in _UNITS and not text.endswith(("ly", "annual"))
+
+
 def unit_at(text: str, start: int, column: Column | None) -> tuple[int, list[str]] | None:
     """The end and the words of a unit: a known one, or a noun of the column's description."""
     if not (match := _UNIT.match(text, start)):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 
+from rulec.grammar.quantities import is_unit
 from rulec.grammar.schema import Schema
 from rulec.grammar.spelling import fold
 from rulec.grammar.words import PREDICATE_STARTS, keywords
@@ -14,7 +15,8 @@ STRENGTH = re.compile(
 )
 MARKER = re.compile(
     r"(?<=\s)(?:(?P<minus>[-–]|//)\s|--|[*_]?\()|—|[:;.]\s|→|->"
-    r"|(?:,\s*|(?<=\s))(?=(?:which|because|as this|since|(?:indicat|suggest|reflect)(?:es|s|ing))\s)"
+    r"|(?:,\s*|(?<=\s))"
+    r"(?=(?:which|because|as this|since|(?:indicat|suggest|reflect)(?:es|s|ing))\s)"
 )
 _OPENS_CONDITION = re.compile(
     r"(?:and|or|nor|but|also|if|when|whenever|where|while|until|provided|assuming|given|only"
@@ -36,14 +38,16 @@ _ARITHMETIC = re.compile(r"[*×^]|\s[-+/÷]\s")
 _IDENTIFIER = re.compile(r"[\d(`]|\w+_|[A-Za-z]+\d|\w*[a-z][A-Z]")
 _WORD_START = re.compile(r"(?<!\w)\w")
 # These describe the test before them far more often than they name another column's category.
-_PLAIN_ADJECTIVES = frozenset(
-    "yes no none other unknown normal high low medium small big large good bad poor long short "
-    "veryhigh verylow moderate young old new".split()  # noqa: SIM905
+_PLAIN_ADJECTIVE = re.compile(
+    "yes|no|none|other|unknown|normal|(very)?(high|low)|medium|moderate|small|big|large|good|bad"
+    "|poor|long|short|young|old|new"
 )
 _LONGEST_REMARK = 1_000
 
 
-def is_remark(text: str, schema: Schema, columns: Collection[str], after_minus: bool) -> bool:
+def is_remark(
+    text: str, schema: Schema, columns: Collection[str], after_minus: bool = False
+) -> bool:
     """Whether `text` cannot be part of the rule that it follows, which reads `columns`."""
     remark = text.strip(" \t*_().;:—–")
     if not remark:
@@ -54,6 +58,7 @@ def is_remark(text: str, schema: Schema, columns: Collection[str], after_minus: 
         or _OPENS_CONDITION.match(remark)
         or _HOLDS_CONDITION.search(remark)
         or _BOUNDS_NUMBER.match(remark)
+        or is_unit(remark)
         or _names_a_value(remark, schema, columns)
         or _tests_a_column(remark, schema)
     ):
@@ -64,7 +69,7 @@ def is_remark(text: str, schema: Schema, columns: Collection[str], after_minus: 
 def _names_a_value(remark: str, schema: Schema, columns: Collection[str]) -> bool:
     """`Age > 50 (male)` and `Age > 50 (not smoker)` may each be two tests."""
     key = fold(re.sub(r"(?i)^(?:not|non|no)[\s-]", "", remark))
-    if key in _PLAIN_ADJECTIVES:
+    if _PLAIN_ADJECTIVE.fullmatch(key):
         return False
     for spelling in (key, key.removesuffix("s")):
         owners = [*schema.category_owners.get(spelling, ())]

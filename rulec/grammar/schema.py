@@ -41,7 +41,7 @@ class Column(Record):
     categories: tuple[str, ...] = ()
     numbers: Literal["real", "whole", "codes"] = "real"
     """Settles whether `in [1, 3]` lists two values."""
-    scale: Literal["fraction", "percent"] | None = None
+    scale: Literal["0-1", "0-100"] | None = None
     """Settles whether `40%` is 0.4 or 40."""
 
     @cached_property

@@ -11,9 +11,9 @@ from rulec.grammar import nodes, quantities
 from rulec.grammar.diagnostics import ErrorCode, Fault, Unreadable, shorten
 from rulec.grammar.nodes import Arithmetic, Call, Date, Field, Number, Value, kind_of
 from rulec.grammar.printer import quote_name, quote_string
+from rulec.grammar.quoting import only_word
 from rulec.grammar.schema import Column, Schema
 from rulec.grammar.spelling import Match
-from rulec.grammar.strings import only_word
 
 Syntax = Tree[Token] | Token
 
@@ -198,13 +198,11 @@ class Values:
         scale = self._schema.by_name[other.name].scale if isinstance(other, Field) else None
         is_ratio = isinstance(other, Arithmetic) and other.operator == "/"
         if is_ratio and not any(isinstance(node, Number) for node in nodes.walk(other)):
-            scale = "fraction"
+            scale = "0-1"
         if scale is None:
             self._refuse_percentage(syntax)
         quantity = payload(syntax)
-        return self._finite(
-            syntax, quantity.value if scale == "fraction" else float(quantity.written)
-        )
+        return self._finite(syntax, quantity.value if scale == "0-1" else float(quantity.written))
 
     def _refuse_percentage(self, syntax: Syntax) -> NoReturn:
         quantity = payload(syntax)

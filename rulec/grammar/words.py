@@ -10,8 +10,11 @@ from lark.lexer import Lexer
 
 COMPARATORS = {"LT": "<", "LE": "<=", "GT": ">", "GE": ">=", "EQ": "=", "NE": "!="}
 TEXT_TESTS = frozenset({"CONTAINS", "STARTS_WITH", "ENDS_WITH", "ABOUT", "LIKE"})
-PREDICATE_STARTS = frozenset(
-    {*COMPARATORS, *TEXT_TESTS, "_IS", "_IN", "_NOT_IN", "RANGE", "_OUTSIDE"}
+EQUALITIES = TEXT_TESTS | {"_IS", "_IS_NOT", "EQ", "NE", "_IN", "_NOT_IN"}
+PREDICATE_STARTS = EQUALITIES | {*COMPARATORS, "RANGE", "_OUTSIDE"}
+OPERAND_ENDS = frozenset(
+    {"COLUMN", "NAME", "NUMBER", "STRING", "DATE", "BOOLEAN", "MISSING", "PRESENT", "QUALITY"}
+    | {"CLOSE", "_RPAR", "_END_BAR", "SQUARED", "OR_MORE", "OR_LESS", "EDGES"}
 )
 
 

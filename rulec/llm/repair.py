@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rulec.grammar.document import Rejected, Rule, read_document
+from rulec.grammar.nodes import needs_embeddings
 from rulec.grammar.printer import heading_text, to_text
 from rulec.grammar.schema import Schema
 from rulec.llm.brief import Brief
@@ -66,6 +67,12 @@ class MemberDraft:
         }
         if isinstance(latest, Rule) and copies_a_row(latest.condition, self._brief):
             self.dropped.append(DroppedRule(**about, reason="it copies an example row"))
+        elif (
+            isinstance(latest, Rule)
+            and self._brief.sql_only
+            and needs_embeddings([latest.condition])
+        ):
+            self.dropped.append(DroppedRule(**about, reason="SQL cannot express `is about`"))
         elif isinstance(latest, Rule):
             self.rules.append(latest)
             if isinstance(first, Rejected):

@@ -14,6 +14,7 @@ from rulec.ensemble.model import Model
 from rulec.ensemble.model_file import model_to_json
 from rulec.ensemble.summary import rule_table
 from rulec.errors import DataError
+from rulec.grammar.diagnostics import count
 from rulec.report import plots
 from rulec.report.effects import effects_of
 
@@ -64,10 +65,6 @@ def _plotted_classes(model: Model) -> list[int]:
     return [1 - int(np.argmin(sizes[::-1]))]
 
 
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def _signed(value: float) -> str:
     return f"{value:+z.2f}".replace("-", "−")
 
@@ -89,7 +86,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     environment.filters.update(
-        counted=_count,
+        counted=count,
         grouped="{:,}".format,
         signed=_signed,
         share=_share,

@@ -130,7 +130,7 @@ class ColumnReader:
                 return None
             is_comma = (self.spelling or mark) == ","
             self._refuse(cells, values, "a number" + " with a decimal comma" * is_comma)
-        expects_fractions = self.column is not None and self.column.scale == "fraction"
+        expects_fractions = self.column is not None and self.column.scale == "0-1"
         if self.unit == "%" and expects_fractions and (values > 1).any():
             raise DataError(
                 f"{self._cite(cells, values > 1)} is a percentage, but the schema has fractions "

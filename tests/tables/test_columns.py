@@ -109,7 +109,7 @@ def test_another_column_can_settle_an_ambiguity(read):
         (["?", "none"], {"kind": "category", "missing": ("?",)}, [None, "none"]),
         (["Yes", "0"], {"kind": "boolean"}, [True, False]),
         (["20240131"], {"kind": "date"}, DAYS[:1]),
-        (["0.5%"], {"kind": "number", "scale": "fraction"}, [0.5]),
+        (["0.5%"], {"kind": "number", "scale": "0-1"}, [0.5]),
         (
             ["VERY  HIGH", "qr", "Qr", "new"],
             {"kind": "category", "categories": ("very high", "QR", "Qr")},
@@ -125,7 +125,7 @@ def test_a_schema_refuses_what_does_not_fit(column):
     with pytest.raises(DataError, match="'5more' is not a number"):
         column(["2", "5more"], {"kind": "number"})
     with pytest.raises(DataError, match="'35%' is a percentage"):
-        column(["35%"], {"kind": "number", "scale": "fraction"})
+        column(["35%"], {"kind": "number", "scale": "0-1"})
     with pytest.raises(DataError, match="--date-format excel"):
         column(["45322"], {"kind": "date"})
     assert column(["45322"], {"kind": "date"}, date_format="excel") == DAYS[:1]

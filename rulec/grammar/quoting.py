@@ -1,25 +1,16 @@
-"""Quoted text, and the bare categories that only the schema can delimit."""
+"""Quoted names and text."""
 
 import json
 import re
 
 from rulec.grammar.diagnostics import Fault, Unreadable, shorten
-from rulec.grammar.schema import Column
 from rulec.grammar.spelling import Match
 
 QUOTED = re.compile(
     r'"(?:[^"\\]|\\.|"")*+"|\'(?:[^\'\\]|\\.|\'\'|\'(?=\w))*+\'|“[^”]*+”|‘(?:[^’]|’(?=\w))*+’'
 )
 BACKTICKED = re.compile(r"`((?:[^`\\]|\\.)*+)`")
-VALUE_ENDS = re.compile(
-    r"[*_`]*\s*(?:$|[,;)\]}(#—&|→]|[.:](?:\s|$)|[-–]+\s|->|(?:and|or|nor|but)\b)", re.IGNORECASE
-)
-_ITEM = re.compile(r"[^,\])}]+")
-_PHRASE = re.compile(
-    r"[^\s,()\]]+(?:\s+(?!(?:and|or|but)\b|[-–—#&|])[^\s,()\]]+)*(?<!\.)", re.IGNORECASE
-)
 _ESCAPE = re.compile(r"\\(?:u[0-9a-fA-F]{4}|[nrtbf\\\"'`/])")
-_SEPARATOR = re.compile(r",\s*|\s+or\s+")
 
 
 def unescape(text: str) -> str:
@@ -46,22 +37,3 @@ def only_word(match: Match, written: str, start: int) -> str:
         message = f'"{shorten(written)}" could be {choices}'
         raise Unreadable(Fault("ambiguous", message, "write it exactly", start, match.end))
     return match.words[0]
-
-
-def category_at(text: str, start: int, column: Column) -> tuple[int, str] | None:
-    """A known category written without quotes, if it is the whole value."""
-    match = column.vocabulary.longest_at(text, start)
-    if not match or not VALUE_ENDS.match(text, match.end):
-        return None
-    written = text[start : match.end]
-    parts = _SEPARATOR.split(written)
-    if len(parts) > 1 and all(part in column.vocabulary for part in parts):
-        message = f'"{shorten(written)}" could be one category or several'
-        raise Unreadable(Fault("ambiguous", message, "quote each category", start, match.end))
-    return match.end, only_word(match, written, start)
-
-
-def bare_value_at(text: str, start: int, in_list: bool) -> tuple[int, str] | None:
-    """Unquoted text up to the end of its list item, or of its test."""
-    match = (_ITEM if in_list else _PHRASE).match(text, start)
-    return (start + len(value), value) if match and (value := match[0].rstrip()) else None
