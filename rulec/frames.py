@@ -69,8 +69,10 @@ def to_series(values: Any) -> pl.Series:
     if isinstance(values, pl.Series):
         return values
     if hasattr(values, "iloc") and not isinstance(values.dtype, np.dtype):
-        if values.dtype == "category" and values.dtype.categories.inferred_type == "string":
-            return _from_codes(values.array.codes, tuple(values.dtype.categories))
+        if values.dtype == "category" and values.dtype.categories.dtype.kind == "O":
+            names = tuple(map(str, values.dtype.categories))
+            if len(set(names)) == len(names):
+                return _from_codes(values.array.codes, names)
         try:
             return pl.Series(pl.from_pandas(values))
         except (TypeError, ValueError, NotImplementedError):
@@ -103,8 +105,9 @@ def _from_objects(items: list[Any]) -> pl.Series:
         for item, is_absent in zip(items, absent, strict=True)
     ]
     types = {type(item) for item in plain} - {type(None)}
-    if types == {int, float}:
-        return pl.Series(plain, dtype=pl.Float64)
+    is_huge = types == {int} and any(item and abs(item) >= 2**63 for item in plain)
+    if types == {int, float} or is_huge:
+        return pl.Series([None if item is None else float(item) for item in plain])
     if len(types) > 1:
         return pl.Series([None if item is None else str(item) for item in plain], dtype=pl.String)
     return pl.Series(plain)
@@ -125,7 +128,11 @@ def _array_columns(table: Any) -> Iterable[tuple[str, Any]]:
     array = np.asarray(table, dtype=object if isinstance(table, list | tuple) else None)
     if array.ndim != 2:
         raise DataError(
-            f"expected a pandas or Polars frame or a 2D array, not a {array.ndim}D "
-            f"{type(table).__name__}. Reshape your data to rows by columns"
+            f"expected a pandas or Polars frame or a 2D array, not {type(table).__name__}"
+            + (
+                f" of shape {array.shape}. Reshape your data to rows by columns"
+                if array.ndim
+                else ""
+            )
         )
     return ((f"x{index}", array[:, index]) for index in range(array.shape[1]))

@@ -56,7 +56,10 @@ class Assessment:
 def _load(path: Path) -> "Model":
     from rulec.ensemble.model_file import load_model
 
-    return load_model(path)
+    model = load_model(path)
+    if (model.embedding_model or "").startswith("openai:"):
+        say(f"This model's `is about` rules send text to {model.embedding_model}.")
+    return model
 
 
 def fit(

@@ -13,7 +13,7 @@ from rulec.ensemble import labels as labelling
 from rulec.ensemble.labels import UNLABELLED, Label
 from rulec.ensemble.settings import Settings
 from rulec.errors import DataError
-from rulec.frames import Table, column_of, require_features, to_polars
+from rulec.frames import Table, by_position, column_of, require_features, to_polars
 from rulec.grammar.inference import infer_schema, looks_like_identifier
 from rulec.grammar.schema import Column, Schema
 
@@ -73,7 +73,7 @@ def prepare(
 
 
 def _like(frame: pl.DataFrame, unlabelled: Table, excluded: Sequence[str]) -> pl.DataFrame:
-    extra = to_polars(unlabelled, frame.columns)
+    extra = to_polars(by_position(unlabelled, frame.columns, "the fit"), frame.columns)
     for name in frame.columns:
         if name not in extra.columns and name not in excluded:
             raise DataError(f"the unlabelled rows lack the column {name!r}")
@@ -81,10 +81,32 @@ def _like(frame: pl.DataFrame, unlabelled: Table, excluded: Sequence[str]) -> pl
 
 
 def _stack(parts: list[pl.DataFrame]) -> pl.DataFrame:
+    """All rows in one frame, from which to infer the schema."""
+    types = [part.schema for part in parts]
+    if clashes := {name for name, dtype in types[-1].items() if dtype != types[0][name]}:
+        parts = [
+            pl.DataFrame(
+                {
+                    n: _loosened(column_of(part, n)) if n in clashes else part[n]
+                    for n in part.columns
+                }
+            )
+            for part in parts
+        ]
     try:
         return pl.concat(parts, how="diagonal_relaxed")
     except pl.exceptions.PolarsError as error:
         raise DataError(f"the labelled and unlabelled rows disagree on a type: {error}") from None
+
+
+def _loosened(values: pl.Series) -> pl.Series:
+    """For a column stored in two ways: numbers if its strings all are, else plain strings."""
+    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return values
+    strings = values.cast(pl.String)
+    numbers = strings.cast(pl.Float64, strict=False)
+    is_numeric = values.dtype == pl.String and numbers.null_count() == strings.null_count()
+    return numbers if is_numeric and not strings.str.contains(r"^0\d").any() else strings
 
 
 def _schema(settings: Settings, everything: pl.DataFrame) -> tuple[Schema, tuple[str, ...]]:

@@ -1,6 +1,6 @@
 """One fit from end to end: prompts, rules, weights and the record of it all."""
 
-import os
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
@@ -24,7 +24,7 @@ from rulec.ensemble.summary import EXPORT_MARK
 from rulec.ensemble.training import Evidence, Head, Training, train
 from rulec.ensemble.weights import MissingStrategy, Origin, Proposal
 from rulec.errors import DataError
-from rulec.files import read_text
+from rulec.files import PathLike, read_text
 from rulec.frames import Table
 from rulec.grammar.diagnostics import RuleError
 from rulec.grammar.document import Rule, read_document
@@ -45,9 +45,7 @@ def fit_model(
     data = prepare(settings, X, y, unlabelled, sample_weight, seed)
     # Whatever can be wrong with the input is found before a call is paid for.
     base_rate = _base_rate(settings, data.classes)
-    own_text = (
-        read_text(settings.rules) if isinstance(settings.rules, os.PathLike) else settings.rules
-    )
+    own_text = None if settings.rules is None else _text_of(settings.rules)
     own = [] if own_text is None else _own_rules(own_text, data, settings.sql_only)
     provider = provider_for(settings)
     briefs: list[Brief] = []
@@ -188,13 +186,19 @@ def _draft(
     return [[_proposal(r, data, "llm") for r in rules] for rules in drafts.members], drafts.log
 
 
+def _text_of(rules: PathLike) -> str:
+    """Rules need a heading, so a single line with a file's ending can only be a path."""
+    is_text = isinstance(rules, str) and not re.fullmatch(r".+\.(?:txt|rules|md)", rules)
+    return str(rules) if is_text else read_text(rules)
+
+
 def _own_rules(text: str, data: Dataset, sql_only: bool) -> list[Proposal]:
     """A person's rules are never dropped: one that cannot be used stops the fit."""
     document = read_document(text, data.schema, data.class_texts)
     if document.rejected:
         raise RuleError(document.diagnostics)
     if not document.rules:
-        raise DataError("the rules text holds no rule; to name a file, pass a pathlib.Path")
+        raise DataError("the rules text holds no rule")
     for rule in document.rules:
         if sql_only and needs_embeddings([rule.condition]):
             raise DataError(

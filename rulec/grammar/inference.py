@@ -17,6 +17,7 @@ _IDENTIFIER_NAME = re.compile(
     r"(?i:(?:^|[\W_])(?:id|uuid|guid|ssn|iban|e-?mail|phone|passport)(?:$|[\W_])"
     r"|^(?:index|row|key|unnamed: \d+|)$|[\W_](?:no|nr|number|key|ref)\.?$)|[a-z]I[Dd]$"
 )
+_ISO_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.+Z-]*)?"
 _PERCENT_WORDS = re.compile(r"%|percent|pct", re.IGNORECASE)
 
 
@@ -69,9 +70,19 @@ def _facts(values: pl.Series, description: str) -> dict[str, Any]:
     if dtype not in (pl.String, pl.Categorical):
         return {"kind": "text", "excluded": True}
     distinct = values.unique().cast(pl.String)
+    if dtype == pl.String and _are_dates(distinct):
+        return {"kind": "date"}
     if distinct.is_empty() or (dtype == pl.String and _is_free_text(distinct, len(values))):
         return {"kind": "text"}
     return {"kind": "category", "categories": tuple(distinct.sort())}
+
+
+def _are_dates(distinct: pl.Series) -> bool:
+    """ISO dates left as strings, as pandas leaves them. No other spelling is free of doubt."""
+    if distinct.is_empty() or not re.fullmatch(_ISO_DATE, distinct[0]):
+        return False
+    days = distinct.str.head(10).str.to_date("%Y-%m-%d", strict=False)
+    return distinct.str.contains(f"^{_ISO_DATE}$").all() and not days.has_nulls()
 
 
 def _is_free_text(distinct: pl.Series, rows: int) -> bool:
@@ -115,6 +126,7 @@ def looks_like_identifier(series: pl.Series) -> bool:
     if distinct < 1 or len(values) < 20:
         return False
     if is_text:
-        return values.cast(pl.String).str.contains(r"^\S*[\d@]\S*$").all()
+        codes = values.cast(pl.String)
+        return codes.str.contains(r"^\S*[\d@]\S*$").all() and not _are_dates(codes)
     # A row counter. Years in a time series look the same and are left out too.
     return (values.cast(pl.Float64).diff().drop_nulls() == 1).all() and len(values) > _MANY_PHRASES

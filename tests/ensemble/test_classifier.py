@@ -48,6 +48,14 @@ def test_rows_with_no_label_are_unlabelled():
     assert (sum(record.label_counts), record.unlabelled_rows) == (10, 390)
 
 
+def test_labelled_and_unlabelled_rows_may_be_stored_differently():
+    labelled = X[:20].to_pandas().astype({"home": "category"})
+    extra = X.cast({"income": pl.String}).with_columns(home=pl.lit("boat", pl.Enum(["boat"])))
+    schema = with_llm(n_members=1).fit(labelled, y[:20], unlabelled=extra).model_.schema
+    assert schema.by_name["income"].kind == "number"
+    assert schema.by_name["home"].categories == ("boat", "own", "rent")
+
+
 def test_class_names_alone_give_a_model(replay):
     model = rulec.RuleClassifier(llm=replay, classes=["good", "bad"]).fit(X)
     assert roc_auc_score(y == "good", model.predict_proba(X)[:, 1]) > 0.85

@@ -15,6 +15,9 @@ def test_pandas_types():
             "size": pd.Categorical(["s", None], categories=["s", "l"]),
             "mixed": [2, "5more"],
             "lists": [[1], [2]],
+            "iso": ["2020-01-31", "2021-02-01 10:00:00"],
+            "band": pd.cut([1, 2], [0, 1, 2]),
+            "huge": [10**40, 1],
             7: [0.5, 0.25],
         }
     )
@@ -26,6 +29,9 @@ def test_pandas_types():
         ("size", "category", ("s", "l"), False),
         ("mixed", "category", ("2", "5more"), False),
         ("lists", "text", (), True),
+        ("iso", "date", (), False),
+        ("band", "category", ("(0, 1]", "(1, 2]"), False),
+        ("huge", "number", (), False),
         ("7", "number", (), False),
     ]
 
