@@ -44,10 +44,8 @@ METHODS: dict[str, Callable[[], Any]] = {
     "skrub default": lambda: _skrub_with(skrub.StringEncoder(random_state=0)),
     "skrub MinHash": lambda: _skrub_with(skrub.MinHashEncoder()),
     "skrub with our MinHash": lambda: _skrub_with(MinHashEncoder()),
-    "skrub LLM (e5-small)": lambda: _skrub_with(CachedLLMEncoder(random_state=0)),
-    "skrub LLM (MiniLM)": lambda: _skrub_with(
-        CachedLLMEncoder(DEFAULT_EMBEDDING_MODEL, random_state=0)
-    ),
+    # With our model, in place of its default e5-small-v2, so that only the encoders differ.
+    "skrub LLM": lambda: _skrub_with(CachedLLMEncoder(DEFAULT_EMBEDDING_MODEL, random_state=0)),
     "paper, MinHash": lambda: TableEncoder(model=None, recipe="paper"),
     "paper": lambda: TableEncoder(recipe="paper"),
     "TableEncoder without y": UnsupervisedTableEncoder,

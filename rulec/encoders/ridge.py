@@ -80,10 +80,9 @@ def _tune(grams: Features, targets: Features) -> Features:
         precision = linalg.inv(covariance, assume_a="pos")
         dual = precision @ targets
         fit = dual @ dual.T / targets.shape[1]
+        explained, expected = flat @ fit.ravel(), flat @ precision.ravel()
         # Both sums are zero for an empty view.
-        variances *= np.maximum(flat @ fit.ravel(), 1e-6) / np.maximum(
-            flat @ precision.ravel(), 1e-6
-        )
+        variances *= np.maximum(explained, 1e-6) / np.maximum(expected, 1e-6)
         noise = max(noise * float(np.trace(fit) / np.trace(precision)), _LEAST_NOISE)
     return variances / np.float32(noise)
 

@@ -9,17 +9,20 @@ from collections.abc import Container, Mapping
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from rulec.encoders.blocks import Scaler
 from rulec.encoders.embedding import Embedder
 from rulec.encoders.ridge import Matrix, fit_ridge
 from rulec.encoders.text_blocks import Shape
-from rulec.encoders.values import Columns, Features, factorize, per_string, row_digests
+from rulec.encoders.values import Columns, Digests, Features, factorize, per_string, row_digests
 from rulec.encoders.views import Meaning, Spelling, View
 
 MIN_ROWS = 50
 _MAX_ROWS = 5000
 _FOLDS = 10
+# A view of one long string takes tens of kilobytes.
+_STRINGS_PER_STEP = 4096
 _CONTROL_CATEGORIES = 30
 
 
@@ -30,10 +33,8 @@ class Scores:
         self, columns: Columns, texts: Mapping[str, Embedder | None], targets: pl.DataFrame
     ) -> None:
         """`texts` names the text columns, each with its language model if it has one."""
-        # Digests are as good as random, and keep the copies of a row together, in one fold.
         digests = row_digests(columns)
-        rows = np.argsort(digests, kind="stable")
-        rows = rows[targets.to_series().is_not_null().to_numpy()[rows]][:_MAX_ROWS]
+        rows = _sample(digests, targets.to_series().is_not_null())
         training = {name: column[rows] for name, column in columns.items()}
         outcomes = targets[rows].to_numpy()
         self._learned, first, groups = np.unique(
@@ -49,7 +50,7 @@ class Scores:
             [_describe(training[name], view) for name, view in self._views],
             _controls(training, texts),
             Scaler(outcomes)(outcomes),
-            folds=groups % _FOLDS,
+            folds=groups % _FOLDS,  # The copies of a row share a fold.
         )
         self._parts = [(part.weights, part.held_out[first]) for part in parts]
 
@@ -75,6 +76,13 @@ class Scores:
         return np.hstack([*each, np.sum(each, axis=0)] if len(each) > 1 else each)
 
 
+def _sample(digests: Digests, labelled: pl.Series) -> NDArray[np.uint32]:
+    """Labelled rows in the order of their digests, which is as good as random; copies come last."""
+    rows = pl.DataFrame({"digest": digests}).with_row_index().filter(labelled)
+    copy = pl.int_range(pl.len()).shuffle(seed=0).over("digest")
+    return rows.sort(copy, "digest")["index"].head(_MAX_ROWS).to_numpy()
+
+
 def _fit_views(text: pl.Series, embedder: Embedder | None) -> list[View]:
     strings, _ = factorize(text)
     if not strings:
@@ -95,7 +103,9 @@ def _describe(text: pl.Series, view: View) -> Matrix:
 def _predict(text: pl.Series, view: View, weights: Features) -> Features:
     # In float64, rounding does not make a string's score depend on its batch.
     exact = weights.astype(np.float64)
-    return per_string(text, weights.shape[1], lambda s: np.asarray(view(s) @ exact, np.float32))
+    return per_string(
+        text, weights.shape[1], lambda s: np.asarray(view(s) @ exact, np.float32), _STRINGS_PER_STEP
+    )
 
 
 def _controls(columns: Columns, texts: Container[str]) -> list[Features]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from sentence_transformers import SentenceTransformer
 from sentence_transformers.util import batch_to_device
 from transformers import PreTrainedTokenizerBase
+from transformers.utils.logging import set_tqdm_hook
 
 from rulec.encoders.onednn import use_onednn
 from rulec.errors import ProviderError
@@ -87,6 +88,8 @@ def load(source: str, version: str) -> SentenceModel:
         revision=None if Path(source).is_dir() else version,
         model_kwargs={"dtype": torch.float32},
     )
+    # Silences the bar for loading weights, which takes a moment; downloads keep theirs.
+    hook = set_tqdm_hook(lambda bar, args, options: bar(*args, **options | {"disable": True}))
     try:
         try:
             network = build(local_files_only=True)
@@ -94,6 +97,8 @@ def load(source: str, version: str) -> SentenceModel:
             network = build()
     except Exception as error:  # A damaged model fails in as many ways as it has files.
         raise ProviderError(f"cannot load the embedding model {source}: {error}") from error
+    finally:
+        set_tqdm_hook(hook)
     return SentenceModel(source, network)
 
 

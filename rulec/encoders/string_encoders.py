@@ -102,7 +102,8 @@ class SentenceEncoder(_StringEncoder):
 class OpenAIEncoder(_StringEncoder):
     """Embeddings from OpenAI's API. Each distinct string is sent there, once.
 
-    The key is read from `OPENAI_API_KEY` when it is needed, and is never stored.
+    The key is read when it is needed, and is never stored: from `OPENAI_API_KEY`, or for
+    another server from `RULEC_SERVER_KEY`.
 
     Parameters
     ----------

@@ -23,13 +23,14 @@ _ISO_FORMATS = (
     "%Y-%m-%dT%H:%M:%S%.f",
     "%Y-%m-%dT%H:%M:%S%.f%#z",
 )
-_STRINGS_PER_CHUNK = 50_000
 _DIGEST_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 
 def as_text(column: pl.Series) -> pl.Series:
     """Trimmed strings. Blank ones are missing, and 1.0 reads as 1."""
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
+    if column.dtype.is_nested() or isinstance(
+        column.dtype, pl.Binary | pl.Object | pl.BaseExtension
+    ):
         raise DataError(
             f"column {column.name!r} holds {column.dtype} values; "
             "each argument must be a string, a number or a date"
@@ -96,12 +97,14 @@ def factorize(text: pl.Series) -> tuple[list[str], NDArray[np.uint32]]:
     return distinct.to_list(), places.fill_null(len(distinct)).to_numpy()
 
 
-def per_string(text: pl.Series, width: int, encode: Callable[[list[str]], Features]) -> Features:
-    """Encodes each distinct string once. Missing rows get zeros."""
+def per_string(
+    text: pl.Series, width: int, encode: Callable[[list[str]], Features], step: int = 50_000
+) -> Features:
+    """Encodes each distinct string once, `step` at a time. Missing rows get zeros."""
     strings, places = factorize(text)
     features = np.zeros((len(strings) + 1, width), np.float32)
-    for start in range(0, len(strings), _STRINGS_PER_CHUNK):
-        chunk = strings[start : start + _STRINGS_PER_CHUNK]
+    for start in range(0, len(strings), step):
+        chunk = strings[start : start + step]
         features[start : start + len(chunk)] = encode(chunk)
     return features[places]
 

@@ -72,12 +72,8 @@ def server(monkeypatch):
     import openai
 
     handler = EmbeddingServer()
-    real = partial(openai.OpenAI, max_retries=0)
-
-    def client(**settings):
-        return real(http_client=httpx2.Client(transport=httpx2.MockTransport(handler)), **settings)
-
-    monkeypatch.setattr(openai, "OpenAI", client)
+    client = partial(openai.DefaultHttpxClient, transport=httpx2.MockTransport(handler))
+    monkeypatch.setattr(openai, "DefaultHttpxClient", client)
     monkeypatch.setenv("OPENAI_API_KEY", "sk-secret")
     return handler
 

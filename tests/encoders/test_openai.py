@@ -44,6 +44,22 @@ def test_only_openai_itself_needs_a_key(server, monkeypatch):
     assert OpenAIEncoder(base_url="http://own.test/v1").fit_transform(["a", "b"]).any()
 
 
+def test_openai_key_does_not_go_to_another_server(server, monkeypatch):
+    OpenAIEncoder(base_url="http://other.test/v1").fit(["a", "b"])
+    monkeypatch.setenv("RULEC_SERVER_KEY", "own")
+    OpenAIEncoder(base_url="http://other.test/v1").fit(["c", "d"])
+    OpenAIEncoder().fit(["a", "b"])
+    keys = [request.headers["authorization"] for request in server.requests]
+    assert keys == ["Bearer none", "Bearer own", "Bearer sk-secret"]
+
+
+def test_redirect_is_not_followed(server):
+    server.reply = lambda _: httpx2.Response(307, headers={"location": "http://other.test/v1"})
+    with pytest.raises(ProviderError, match="307"):
+        embed(["a"], MODEL)
+    assert len(server.requests) == 1
+
+
 def test_missing_strings_are_not_sent_and_the_key_is_not_saved(server):
     encoder = OpenAIEncoder().fit(["a", None, " ", "", "b"])
     joblib.dump(encoder, saved := io.BytesIO())

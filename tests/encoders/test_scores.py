@@ -77,6 +77,13 @@ def test_long_tables_are_sampled(table, y, monkeypatch):
     assert roc_auc_score(y, fit(table, y).transform(table)["all_text_score_1"]) > 0.99
 
 
+def test_a_sample_takes_distinct_rows_before_copies(table, y, monkeypatch):
+    monkeypatch.setattr(scores, "_MAX_ROWS", 60)
+    repeated = pl.concat([table[:60]] * 30)
+    features = fit(repeated, np.tile(y[:60], 30)).transform(table)
+    assert roc_auc_score(y, features["review_score_1"]) > 0.99
+
+
 def test_labels_must_match_the_rows(table, y):
     with pytest.raises(DataError, match="400 rows, but y has 399"):
         fit(table, y[1:])
