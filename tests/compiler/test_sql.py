@@ -66,7 +66,15 @@ def test_every_operation_on_every_pair_of_special_numbers(database):
     results = [f"x {operator} y" for operator in "+-*/%^"]
     results += [f"x ^ {exponent}" for exponent in (0, 2, -1, 0.5, -0.5)]
     results += [f"{function}(x - y)" for function in ("abs", "log", "sqrt", "round")]
-    results += ["min(x, y)", "max(x * y, 1, y)", "x % -2", "7 % x", "2 ^ x", "x + 7 / 2"]
+    results += [
+        "min(x, y)",
+        "max(x * y, 1, y)",
+        "x % -2",
+        "7 % x",
+        "2 ^ x",
+        "(-2) ^ x",
+        "x + 7 / 2",
+    ]
     tests = ("> 0", "= 1", "< -3", "> 1e300", "in {0, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12}")
     database.check([f"{result} {test}" for result in results for test in tests], SCHEMA, frame)
 

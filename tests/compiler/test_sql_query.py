@@ -16,7 +16,19 @@ database = databases.database
 X = nodes.Field("x", "number")
 ODD_TEXT = [
     *["'; DROP TABLE t; --", 'a"b', "a`b", "a\\", "\\'", "*/", "a\nb", "%s", "?", ":x", "{x}"],
-    *["__SQLGLOT__LB__", "a.b", "select", "inputs", "value", "t", "x", "y", "年齢", "é" * 31],
+    *[
+        "__SQLGLOT__LB__",
+        "a.b",
+        "select",
+        "TRUE",
+        "inputs",
+        "value",
+        "t",
+        "x",
+        "y",
+        "年齢",
+        "é" * 31,
+    ],
 ]
 
 

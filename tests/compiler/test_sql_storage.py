@@ -37,7 +37,7 @@ def check(database, rules, stored, **column):
 def test_numbers(database, missing):
     texts = ["0.1", "0.3", "7", "-999", "-999.0", "0.002877"]
     stored = [
-        pl.Series([*texts, " 7 ", "", "NaN", "inf", "-inf", "7e0", "+7", ".1", *missing]),
+        pl.Series([*texts, " 7 ", "0.1\r", "", "NaN", "inf", "-inf", "7e0", "+7", ".1", *missing]),
         pl.Series([*texts, "NaN", "inf"]).cast(pl.Float64),
         pl.Series([*texts, "NaN", "inf", "-inf"]).cast(pl.Float32),
         pl.Series([Decimal(text) for text in texts], dtype=pl.Decimal(38, 20)),
@@ -52,7 +52,7 @@ def test_numbers(database, missing):
 def test_a_32_bit_float_is_its_shortest_decimal(database):
     bits = np.random.default_rng(0).integers(0x17000000, 0x68000000, 5000, dtype=np.uint32)
     # Each of these is printed with too many digits by some engine.
-    hard = [188.921875, 331.890625, 0.000244140625, 33554450.0, 2.2e10, 1048576.25]
+    hard = [188.921875, 331.890625, 0.000244140625, 33554450.0, 2.2e10, 1048576.25, 2.0**-27, 0.0]
     floats = pl.Series(np.concatenate([bits.view(np.float32), hard], dtype=np.float32))
     frame = pl.DataFrame({"x": floats, "y": floats.cast(pl.String).cast(pl.Float64)})
     schema = Schema(columns=[Column(name=name, kind="number") for name in "xy"])
@@ -138,3 +138,11 @@ def test_a_collation_that_ignores_case_changes_nothing(database):
     query = database.query(rules, schema, table="u", carry=())
     view = f"WITH u AS (SELECT c COLLATE {collation} AS c, d COLLATE {collation} AS d FROM t)"
     assert database.execute(f"{view} SELECT * FROM ({query}) AS q")[1] == [(False, False, True)]
+
+
+def test_a_view_with_constant_columns(database):
+    kinds = {"c": "category", "x": "number", "b": "boolean", "d": "date"}
+    schema = Schema(columns=[Column(name=name, kind=kind) for name, kind in kinds.items()])
+    query = database.query(['c contains "e"', "x > 1", "b", "year(d) = 2020"], schema, "u", ())
+    view = "WITH u AS (SELECT 'red' AS c, 1.5 AS x, TRUE AS b, '2020-01-01' AS d)"
+    assert database.execute(f"{view} SELECT * FROM ({query}) AS q")[1] == [(True,) * 4]

@@ -91,7 +91,7 @@ SQLITE = Dialect(
     parse_number="""CASE
         WHEN CAST(x AS REAL) <> x THEN CASE LOWER(x)
             WHEN 'inf' THEN 9e999 WHEN '-inf' THEN -9e999 END
-        WHEN x LIKE '%.%' AND x NOT LIKE '%e%' AND LENGTH(x) <= 16
+        WHEN x LIKE '%.%' AND x NOT GLOB '*[^0-9.-]*' AND LENGTH(x) <= 16
             THEN REPLACE(x, '.', '') / POWER(10, LENGTH(x) - INSTR(x, '.'))
         ELSE CAST(x AS REAL) END""",
     parse_date="CASE WHEN DATE(x, '+0 days') = x THEN x END",
@@ -126,7 +126,9 @@ POSTGRES = Dialect(
     stored_as_date="PG_TYPEOF(x) IN ('date', 'timestamp', 'timestamptz')",
     stored_as_boolean="PG_TYPEOF(x) = CAST('bool' AS REGTYPE)",
     stored_as_float32="PG_TYPEOF(x) = CAST('float4' AS REGTYPE)",
-    prints_shortest="NOT ABS(CAST(x AS REAL)) BETWEEN 1e7 AND 1e19",
+    # A client that sets extra_float_digits to 0 gets too few digits.
+    prints_shortest="""NOT ABS(CAST(x AS REAL)) BETWEEN 1e7 AND 1e19
+        AND CAST(CAST(x AS TEXT) AS REAL) = CAST(x AS REAL)""",
     scientific="TO_CHAR(CAST(x AS REAL), '9.{nines}EEEE')",
     # Plain SQL cannot raise, but a failed cast is an error that quotes the text.
     fail="CAST(CAST(CAST(x AS INT) AS TEXT) AS {type})",
@@ -146,7 +148,7 @@ SPARK = Dialect(
     stored_as_date="TYPEOF(x) IN ('date', 'timestamp', 'timestamp_ntz')",
     stored_as_boolean="TYPEOF(x) = 'boolean'",
     stored_as_float32="TYPEOF(x) = 'float'",
-    prints_shortest="x IS NULL OR NOT ABS(CAST(x AS DOUBLE)) BETWEEN 1e7 AND 1e39",
+    prints_shortest="x IS NULL OR ABS(CAST(x AS DOUBLE)) BETWEEN 1e-7 AND 1e7",
     scientific="FORMAT_STRING('%.{places}e', CAST(x AS DOUBLE))",
     # A plain cast fails or not as spark.sql.ansi.enabled says.
     casts_fail=False,

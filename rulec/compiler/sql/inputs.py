@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import polars as pl
 
-from rulec.compiler.columns import _FALSE, _TRUE, conform_series, require_present
+from rulec.compiler.columns import _FALSE, _TRUE, conform_series, missing_numbers, require_present
 from rulec.compiler.sql.dialects import POSTGRES, SQLITE
 from rulec.compiler.sql.query import Query
 from rulec.compiler.sql.syntax import Constant, Sql
@@ -25,7 +25,7 @@ def read_inputs(
     query: Query, conditions: Sequence[nodes.Condition], schema: Schema, carry: Sequence[str]
 ) -> tuple[dict[str, Sql], list[tuple[str, Sql]]]:
     """The columns that the rules read, by name, and the carried ones as they are stored."""
-    names = nodes.columns_of(*conditions)
+    names, carry = nodes.columns_of(*conditions), [carry] if isinstance(carry, str) else carry
     require_present(names, schema.by_name)
     _require_distinct(query, [*names, *carry], [*schema.by_name, *carry])
     query.stage(
@@ -94,8 +94,7 @@ class _Reader:
         if not dialect.casts_fail:
             parsed = self._or_fail(parsed, text, "DOUBLE")
         number = query.fill(dialect.without_nan, x=query.case(arms, parsed))
-        codes = pl.Series(self._column.missing, dtype=pl.String).cast(pl.Float64, strict=False)
-        return self._unless_among(number, codes.drop_nulls().drop_nans().to_list())
+        return self._unless_among(number, missing_numbers(self._column))
 
     def date(self) -> Sql:
         query, dialect = self._query, self._dialect

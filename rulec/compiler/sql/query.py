@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from sqlglot import ErrorLevel, exp
 
-from rulec.compiler.sql.dialects import find_dialect
+from rulec.compiler.sql.dialects import POSTGRES, find_dialect
 from rulec.compiler.sql.syntax import Constant, Sql, Syntax
 from rulec.errors import DataError, UnsupportedError
 
@@ -32,7 +32,8 @@ class Query(Syntax):
         self._steps: list[_Step] = []
         self._stage_start = 0
         self._step_of: dict[str, int] = {}
-        self._taken = {part.name.casefold() for part in self._table}
+        # SQLite renames a step's column that is called true or false, even in quotes.
+        self._taken = {"true", "false", *(part.name.casefold() for part in self._table)}
         self._repeats: Counter[str] = Counter()
         self._source = self._unused("src")
 
@@ -99,7 +100,11 @@ class Query(Syntax):
         return self._lay_out(selects, final)
 
     def _lay_out(self, selects: Sequence[tuple[_Step, list[Sql]]], final: Sequence[Sql]) -> str:
-        source = f"{'.'.join(map(self._text, self._table))} AS {self._source}"
+        table = ".".join(map(self._text, self._table))
+        if self.dialect is POSTGRES:
+            # It would evaluate every branch of a CASE on a view's constant column, and fail.
+            table = f"(SELECT * FROM {table} {self.dialect.fence})"
+        source = f"{table} AS {self._source}"
         blocks = []
         for step, items in selects:
             name = self._unused(step.name)
