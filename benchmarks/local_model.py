@@ -18,6 +18,7 @@ import polars as pl
 
 import rulec
 from benchmarks.common import SPLITS, Task, argument_parser, auc, load_task, load_tasks
+from rulec.grammar.printer import heading_text, quote_name
 from rulec.llm.local.oracle import Batch, Question
 from rulec.llm.local.provider import LocalProvider
 
@@ -73,7 +74,9 @@ def measure(task: Task, model: str | None, split: int, shots: int) -> dict[str, 
         "chance": fit(task, split, shots, llm=chance),
     }
     if shots:
-        fits["no model"] = fit(task, split, shots, rules="", add_rules=True)
+        # A fit needs one rule to start from. This one has no strength, and so no effect.
+        idle = f"{heading_text(task.y[0])}\n{quote_name(task.X.columns[0])} is missing (strength 0)"
+        fits["no model"] = fit(task, split, shots, rules=idle, add_rules=True)
     scores = {
         name: auc(task.y[test], fitted.predict_proba(task.X[test]), fitted.classes_)
         for name, fitted in fits.items()

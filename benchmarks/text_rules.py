@@ -2,6 +2,7 @@
 
 A text column holds more than 30 distinct strings. `without` leaves those columns out, `SQL only`
 keeps them but offers no `is about`, and `chance` replaces the model's answers by random ones.
+`logistic` sees the columns of `without`, so `--shots 4` tests the local default on new tables.
 """
 
 import json
@@ -9,6 +10,11 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from sklearn.compose import make_column_transformer
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 import rulec
 from benchmarks.common import argument_parser, auc
@@ -17,6 +23,16 @@ from rulec.grammar.inference import FEW_VALUES
 from rulec.llm.local.provider import LocalProvider
 
 _TRAINING_ROWS, _TEST_ROWS = 1_200, 1_000
+
+
+def logistic(table: pl.DataFrame) -> Pipeline:
+    """Set up as in `baseline-auc.csv`: standardised, with C = 0.3."""
+    strings = [series.name for series in table if series.dtype == pl.String]
+    encode = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore", sparse_output=False), strings),
+        remainder=SimpleImputer(),
+    )
+    return make_pipeline(encode, StandardScaler(), LogisticRegression(C=0.3))
 
 
 def measure(path: Path, model: str | None, shots: int, draws: int) -> list[dict[str, object]]:
@@ -41,7 +57,12 @@ def measure(path: Path, model: str | None, shots: int, draws: int) -> list[dict[
             "SQL only": {"llm": LocalProvider(model), "sql_only": True},
             "chance": {"llm": LocalProvider(cache=False, oracle=ChanceOracle(draw))},
         }
-        row: dict[str, object] = {"table": path.stem}
+        plain = X.drop(text)
+        baseline = logistic(plain).fit(plain[labelled], y[labelled])
+        row: dict[str, object] = {
+            "table": path.stem,
+            "logistic": auc(y[test], baseline.predict_proba(plain[test]), baseline.classes_),
+        }
         for name, settings in variants.items():
             fitted = rulec.RuleClassifier(
                 task=about["task"],

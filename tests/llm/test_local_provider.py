@@ -35,7 +35,7 @@ TABLE = pl.DataFrame(
     }
 )
 DESCRIPTIONS = {"age": "in years", "plan": "1 basic, 2 gold, 3 trial"}
-GOOD_SIGNS = ("is high:", "is late:", '"boss"', '"true"', '"2"', '"superb"')
+GOOD_SIGNS = ("is high:", "is late:", "is long:", '"boss"', '"true"', '"2"', '"superb"')
 
 
 class Scripted:
@@ -108,6 +108,7 @@ def test_each_kind_of_column_gets_rules_that_follow_the_answers():
         assert {text.split()[1] for text in yes if text.startswith(column)} == {">"}
         assert {text.split()[1] for text in no if text.startswith(column)} == {"<"}
     assert len({text for text in yes if text.startswith("`age`")}) > 2
+    assert any(text.startswith("length(`note`) >") for text in yes)
 
 
 def test_is_about_is_offered_unless_rules_must_be_sql():
@@ -139,7 +140,7 @@ def test_thresholds_split_even_a_lopsided_column(values):
     table = pl.DataFrame({"x": values})
     texts = [to_text(rule.condition) for rule in rules_of(sensible, *make_brief(table, {}))]
     shares = rulec.compile("\n".join(set(texts)), table).transform(table).mean().row(0)
-    assert all(0 < share < 1 for share in shares)
+    assert sorted(shares) in ([3 / 60, 57 / 60], [2 / 60, 58 / 60])
 
 
 WORDS = st.text(st.characters(codec="utf-8"), min_size=1, max_size=8) | st.sampled_from(

@@ -51,7 +51,7 @@ class ChatModel:
         known: dict[_Step, float] = {}
         for rows in runner.next_tokens(wanted):
             for sequence, row in rows.items():
-                if row.isnan().any():
+                if not row[list(wanted[sequence])].isfinite().all():
                     raise ProviderError("the local model gave probabilities that are not numbers")
                 known.update({(sequence, token): float(row[token]) for token in wanted[sequence]})
             answers: dict[Question, Answer] = {

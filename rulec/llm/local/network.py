@@ -63,4 +63,4 @@ def _multiplies_bfloat16(device: torch.device) -> bool:
         return True
     capabilities = torch.cpu.get_capabilities()
     has_instructions = any(capabilities.get(name) for name in ("avx512_bf16", "amx_bf16", "bf16"))
-    return has_instructions and torch.backends.mkldnn.is_available()
+    return has_instructions and bool(torch.backends.mkldnn.is_available())

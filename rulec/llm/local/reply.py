@@ -9,7 +9,7 @@ from rulec.llm.brief import Brief
 from rulec.llm.local.topics import Answers, Offer, Topic
 
 # A frontier model's ordinary rule has strength 3. A small one is often wrong even when sure.
-_GREATEST_STRENGTH = 3.0
+_GREATEST_STRENGTH = 2.0
 _LEAST_STRENGTH = 0.1
 _CLEAR_EVIDENCE = 3.0
 

@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulec.grammar.nodes import (
+    Call,
     Compare,
     Condition,
     Date,
@@ -25,7 +26,6 @@ from rulec.grammar.nodes import (
     Similar,
     TextMatch,
 )
-from rulec.grammar.schema import Column
 from rulec.llm.brief import Brief, Profile
 from rulec.llm.local.oracle import Answer, Question
 from rulec.llm.local.wording import Wording, mentions
@@ -38,6 +38,8 @@ _FACTS_PER_BRIEF = 300
 _FEWEST_FACTS = 4
 _RAREST_SHARE = 0.005
 _COMMONEST_WORD = 0.9
+# The model is as sure of names and words as of anything, and right less often.
+_TRUST_IN_TEXT = 0.4
 # A rule on a number holds for about this share of the rows.
 _TAIL_SHARES = (0.2, 0.25, 0.3, 0.4, 0.5)
 
@@ -47,7 +49,7 @@ class Offer:
     condition: Condition
     label: int
     evidence: float
-    """How far the condition moves the model's log odds of the class."""
+    """How far the condition moves the model's log odds of the class, as far as it is trusted."""
 
 
 class Topic(ABC):
@@ -65,26 +67,27 @@ class Topic(ABC):
 
 def column_topics(brief: Brief, wording: Wording) -> list[Topic]:
     topics: list[Topic] = []
-    lists: list[tuple[type[Values] | type[Words], Column, Shares]] = []
+    lists: list[tuple[type[Values] | type[Words], Profile, Shares]] = []
     for profile in brief.profiles:
         values = _common_values(profile)
-        if profile.column.kind in ("number", "date") and not _is_coded(profile, values):
-            if len({value for _, value in profile.quantiles}) > 1:
-                topics.append(Trend(profile, wording))
-            continue
-        lists.append((Values, profile.column, values))
-        lists.append((Words, profile.column, _common_words(profile)))
+        if not _is_coded(profile, values) and len({q for _, q in _quantiles(profile)}) > 1:
+            topics.append(Trend(profile, wording))
+        if profile.column.kind != "number" or _is_coded(profile, values):
+            lists += [(Values, profile, values), (Words, profile, _common_words(profile))]
     lists = [entry for entry in lists if len(entry[2]) > 1]
     most = _longest_list([len(shares) for _, _, shares in lists])
-    return topics + [kind(column, shares[:most], wording, brief) for kind, column, shares in lists]
+    for kind, profile, shares in lists:
+        topics.append(kind(profile, [fact for fact, _ in shares[:most]], wording, brief.sql_only))
+    return topics
 
 
 class Trend(Topic):
-    """A number or date: which classes does a greater value favour?"""
+    """A number, a date or a text's length: which classes does a greater value favour?"""
 
     def __init__(self, profile: Profile, wording: Wording) -> None:
-        self._field = Field(profile.column.name, profile.column.kind)
-        self._quantiles = profile.quantiles
+        field = Field(profile.column.name, profile.column.kind)
+        self._subject = Call("length", (field,)) if field.kind == "text" else field
+        self._quantiles, self._trust = _quantiles(profile), _trust(profile)
         self._forward = wording.class_given_end(profile.column)
         self._reverse = wording.end_given_class(profile.column)
         self.questions = [*self._forward, *self._reverse]
@@ -93,16 +96,16 @@ class Trend(Topic):
         table = (_table(self._forward, answers) + _table(self._reverse, answers).T) / 2
         for label, slope in enumerate(_contrasts(table)[1].tolist()):
             share = chance.choice(_TAIL_SHARES)
-            yield Offer(self._tail(slope > 0, share), label, abs(slope))
+            yield Offer(self._tail(slope > 0, share), label, self._trust * abs(slope))
 
     def _tail(self, upper: bool, share: float) -> Condition:
-        """`>` a value below the greatest, or `<` one above the least, so it splits the rows."""
-        end = self._quantiles[-1 if upper else 0][1]
         level = 1 - share if upper else share
-        inner = (pair for pair in self._quantiles if pair[1] != end)
-        _, value = min(inner, key=lambda pair: abs(pair[0] - level))
+        _, value = min(self._quantiles, key=lambda pair: abs(pair[0] - level))
         cut = Date(datetime.date.fromisoformat(value)) if isinstance(value, str) else Number(value)
-        return Compare(">" if upper else "<", self._field, cut)
+        # Where many rows share the extreme value, none lies beyond it.
+        if upper:
+            return Compare(">=" if value == self._quantiles[-1][1] else ">", self._subject, cut)
+        return Compare("<=" if value == self._quantiles[0][1] else "<", self._subject, cut)
 
 
 class _Facts(Topic):
@@ -110,16 +113,17 @@ class _Facts(Topic):
 
     verb: str
 
-    def __init__(self, column: Column, shares: Shares, wording: Wording, brief: Brief) -> None:
-        self._field = Field(column.name, column.kind)
-        self._facts = [fact for fact, _ in shares]
-        self._sql_only = brief.sql_only
-        self.questions = [wording.class_given_fact(column, self.verb, f) for f in self._facts]
+    def __init__(
+        self, profile: Profile, facts: list[str], wording: Wording, sql_only: bool
+    ) -> None:
+        self._field = Field(profile.column.name, profile.column.kind)
+        self._facts, self._trust, self._sql_only = facts, _trust(profile), sql_only
+        self.questions = [wording.class_given_fact(profile.column, self.verb, f) for f in facts]
 
     def _favoured(self, answers: Answers) -> Iterator[tuple[int, dict[str, float]]]:
         for label, effects in enumerate(_contrasts(_table(self.questions, answers)).T.tolist()):
             pairs = zip(self._facts, effects, strict=True)
-            if favoured := {fact: effect for fact, effect in pairs if effect > 0}:
+            if favoured := {fact: self._trust * effect for fact, effect in pairs if effect > 0}:
                 yield label, favoured
 
 
@@ -150,8 +154,7 @@ class Words(_Facts):
             word = chance.choices(list(favoured), list(favoured.values()))[0]
             yield Offer(TextMatch("contains", self._field, word), label, favoured[word])
             if not self._sql_only:
-                phrase = " ".join(sorted(favoured, key=favoured.__getitem__, reverse=True)[:3])
-                yield Offer(Similar("about", self._field, phrase, None), label, favoured[word])
+                yield Offer(Similar("about", self._field, word, None), label, favoured[word])
 
 
 def _table(questions: Sequence[Question], answers: Answers) -> NDArray[np.float64]:
@@ -162,7 +165,7 @@ def _contrasts(table: NDArray[np.float64]) -> NDArray[np.float64]:
     """Facts by classes, without what belongs to a whole row or column."""
     table = table - table.mean(axis=0)
     # Rounded, so that equal answers leave exactly nothing.
-    return np.round(table - table.mean(axis=1, keepdims=True), 6)
+    return np.asarray(table - table.mean(axis=1, keepdims=True)).round(6)
 
 
 def _common_values(profile: Profile) -> Shares:
@@ -179,6 +182,19 @@ def _common_values(profile: Profile) -> Shares:
 
 def _common_words(profile: Profile) -> Shares:
     return [pair for pair in profile.words if _RAREST_SHARE <= pair[1] <= _COMMONEST_WORD]
+
+
+def _trust(profile: Profile) -> float:
+    has_many_strings = profile.column.kind == "text" or profile.samples or profile.words
+    return _TRUST_IN_TEXT if has_many_strings else 1.0
+
+
+def _quantiles(profile: Profile) -> Sequence[tuple[float, float | str]]:
+    """For text, those of its length, estimated from the samples."""
+    if profile.column.kind != "text":
+        return profile.quantiles
+    lengths = sorted(map(len, profile.samples))
+    return [((rank + 0.5) / len(lengths), float(length)) for rank, length in enumerate(lengths)]
 
 
 def _is_coded(profile: Profile, values: Shares) -> bool:

@@ -1,4 +1,4 @@
-"""The words of the questions. `docs/local-model.md` compares them with others that were tried."""
+"""The words of the questions. Changing one changes the answers: rerun the benchmarks."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -17,6 +17,7 @@ _PLAIN_CLASSES = (
     {"0.0": "no", "1.0": "yes"},
     {"false": "no", "true": "yes"},
 )
+_ENDS = {"date": ("early", "late"), "text": ("short", "long")}
 
 # A small model pairs "high" with "yes". The examples show it that the opposite happens too.
 _TREND_REQUEST = (
@@ -59,7 +60,7 @@ class Wording:
         opening = (
             f"{_TREND_EXAMPLES}Question: {self._task} ({self._either})\n{self._column(column)}"
         )
-        ends = ("early", "late") if column.kind == "date" else ("low", "high")
+        ends = _ENDS.get(column.kind, ("low", "high"))
         return [
             Question(_TREND_REQUEST, f'{opening} is {end}: favours "', self._options)
             for end in ends
@@ -67,7 +68,7 @@ class Wording:
 
     def end_given_class(self, column: Column) -> list[Question]:
         """The reverse, one for each class. Its words differ, so its mistakes differ too."""
-        bottom, top = ("early", "late") if column.kind == "date" else ("small", "large")
+        bottom, top = _ENDS.get(column.kind, ("small", "large"))
         return [
             Question(
                 f"{self._task} The answer is {self._either}. "
