@@ -86,7 +86,9 @@ def _relations(rules: Sequence[Rule]) -> Iterator[Diagnostic]:
     for rule in rules:
         twins = same_meaning[rule.reply, meaning(rule.condition)]
         if twin := twins.get(rule.label):
-            fix = "" if rule.strength <= twin.strength and not rule.comment else None
+            # Under another heading, the twin may belong to a class that was not recognised.
+            adds_nothing = rule.strength <= twin.strength and rule.section == twin.section
+            fix = "" if adds_nothing and not rule.comment else None
             yield _warn(
                 rule, "duplicate-rule", f"line {twin.line} says the same", "remove one", fix
             )

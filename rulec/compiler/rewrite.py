@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterable, Mapping
 
 from rulec.compiler.lint import lint_document
-from rulec.grammar.document import LINE_BREAK, Document, Line, read_document
+from rulec.grammar.document import Document, read_document
+from rulec.grammar.lines import LINE_BREAK, Line
 from rulec.grammar.printer import commented_rule_text
 from rulec.grammar.schema import Schema
 

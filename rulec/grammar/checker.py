@@ -67,6 +67,7 @@ class Checker:
             case "conjunction", operands:
                 return join(And, self._each(operands))
             case "disjunction", operands:
+                _refuse_unclear_reach(operands)
                 return join(Or, self._each(operands))
             case "negate", [operand]:
                 return Not(self.condition(operand))
@@ -344,6 +345,16 @@ class Checker:
         if form(operand) == "alternatives":
             message = "the negation may cover the first value or all of them"
             refuse("ambiguous", operand, message, "write `not in [...]`")
+
+
+def _refuse_unclear_reach(options: list[Syntax]) -> None:
+    """In `smoker and Age < 20 or > 60`, the `or` with no subject may bind tighter than `and`."""
+    groups = [parts(option) if form(option) == "conjunction" else [option] for option in options]
+    for before, group in pairwise(groups):
+        subjects = sum(form(test) != "elliptic" for test in (*before, *group))
+        if form(group[0]) == "elliptic" and subjects > 1:
+            message = "the `and` may apply to both sides of this `or`, or only to one"
+            refuse("ambiguous", group[0], message, "add brackets")
 
 
 def _items(options: Syntax) -> list[Any]:

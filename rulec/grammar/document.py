@@ -1,43 +1,24 @@
 """A list of rules or a whole LLM reply, split into headings, rules, comments and prose."""
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
 
-from rulec.grammar import limits
-from rulec.grammar.diagnostics import Diagnostic, Fault, Unreadable, shorten
-from rulec.grammar.headings import Heading, read_heading
-from rulec.grammar.markup import BULLET
+from rulec.grammar import limits, remarks
+from rulec.grammar.diagnostics import Diagnostic, ErrorCode, Fault, Unreadable, shorten
+from rulec.grammar.headings import Heading, is_marked
+from rulec.grammar.lines import REPLY_BREAK, Line, is_rule_shaped, split_lines
 from rulec.grammar.nodes import Condition
+from rulec.grammar.outline import FURNITURE, JOINS_TESTS, Outline, is_nested
 from rulec.grammar.parser import Reading, locate, read_rule
 from rulec.grammar.printer import quote_string
 from rulec.grammar.schema import Column, Schema
-from rulec.grammar.words import PREDICATE_STARTS, keywords
+from rulec.grammar.spelling import Vocabulary
 
-LINE_BREAK = re.compile(r"\r\n|\r|\n")
-_FURNITURE = re.compile(r"(?:```|~~~)[\w-]*|([-*_=])(?:\s*\1){2,}|\.\.\.|…")
-_UNFINISHED = re.compile(r"(?:\s(?:and|or|AND|OR(?<!is OR)(?<!= OR))|\s[&|]{1,2}|[(\[{])$")
-_CONTINUATION = re.compile(r"\**(?:and|or|but|unless|except|&&?|\|\|)\**\s|[)\]}]", re.IGNORECASE)
-_SIGN = re.compile(r"\w\W*?(?:[<>=≤≥≠]|\bin \[)|\bbetween -?\d")
-_STEP_TITLE = re.compile(r"#\s*Step (?:1\W*(?:reason|analy|feature|$)|2)", re.IGNORECASE)
-_SENTENCE = re.compile(r"(?:\S+\s+){7}.*[.:]$")
-
-
-@dataclass(frozen=True, slots=True)
-class Line:
-    """One line, or several that continue each other."""
-
-    number: int
-    last_number: int
-    source: str
-    offset: int
-    """Where the text starts, past any bullet."""
-    has_bullet: bool
-
-    @property
-    def text(self) -> str:
-        return self.source[self.offset :].rstrip()
+_SENTENCE = re.compile(r"(?:\S++\s++){7}.*[.:]$")
+_SPEAKS_OF_CLASS = re.compile(r"\b(?:class|label|answer)\b|[\"“]", re.IGNORECASE)
+_NO_CLASS = Heading("rules")
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +30,8 @@ class Rule:
     place: Line
     reply: int = 0
     """Counts the `=====` lines above it."""
+    section: int = 0
+    """The line of the nearest heading above it, whether or not that names a class."""
 
     @property
     def text(self) -> str:
@@ -85,169 +68,137 @@ def read_document(text: str, schema: Schema, classes: Sequence[str] | None = Non
         message = f"rules and replies have at most {limits.MAX_DOCUMENT_CHARACTERS:,} characters"
         diagnostic = locate(Fault("too-large", message, "split the file", 0, 1), text[:80], 1, 0)
         return Document((), (Rejected(text[:80], None, 1, (diagnostic,)),))
-    return _Reader(schema, classes).read(list(_lines(text)))
-
-
-def _lines(text: str) -> Iterator[Line]:
-    """The lines that hold something. A rule that runs on is one line, so no half is accepted."""
-    group: list[Line] = []
-    is_thinking, open_lists = False, 0
-    for number, source in enumerate(LINE_BREAK.split(text.replace("\ufeff", " ")), start=1):
-        stripped = source.strip()
-        is_thinking = is_thinking or stripped.startswith("<think>")
-        if is_thinking or not stripped:
-            is_thinking = is_thinking and not stripped.endswith("</think>")
-            continue
-        bullet = BULLET.match(source)
-        assert bullet is not None
-        line = Line(number, number, source, bullet.end(), bullet["bullet"] is not None)
-        if group and not (
-            number == group[-1].number + 1
-            and not group[-1].text.startswith("#")
-            and (
-                _CONTINUATION.match(line.text)
-                or _UNFINISHED.search(group[-1].text[-10:])
-                or (open_lists > 0 and group[-1].text.endswith(",") and not line.has_bullet)
-            )
-        ):
-            yield _joined(group)
-            group, open_lists = [], 0
-        group.append(line)
-        open_lists += source.count("[") - source.count("]")
-    if group:
-        yield _joined(group)
-
-
-def _joined(group: list[Line]) -> Line:
-    if len(group) == 1:
-        return group[0]
-    source = " ".join([group[0].source.rstrip(), *(line.text for line in group[1:])])
-    return replace(group[0], last_number=group[-1].number, source=source)
+    known = None if classes is None else Column(name="", kind="category", categories=tuple(classes))
+    lines = list(split_lines(text, schema))
+    headings = Outline(schema, known).headings(lines)
+    return _Reader(schema, classes, headings).read(lines)
 
 
 class _Reader:
-    def __init__(self, schema: Schema, classes: Sequence[str] | None) -> None:
-        self._schema = schema
-        self._classes = (
-            None if classes is None else Column(name="", kind="category", categories=tuple(classes))
-        )
+    """Walks down the lines, knowing the section and the list item that each stands under."""
+
+    def __init__(
+        self, schema: Schema, classes: Sequence[str] | None, headings: list[Heading | None]
+    ) -> None:
+        self._schema, self._classes, self._headings = schema, classes, headings
+        self._is_reply = any(h and (h.opens == "class" or h.is_explicit) for h in headings)
+        """Only a text with headings has prose."""
+        self._labels = Vocabulary(classes or (h.label for h in headings if h and h.label))
+        self._section, self._after_note = _NO_CLASS, False
+        self._reply = self._heading_line = 0
+        self._item: Line | None = None
+        self._rules: list[Rule] = []
+        self._rejected: list[Rejected] = []
 
     def read(self, lines: list[Line]) -> Document:
-        following = [line.has_bullet for line in lines[1:]] + [False]
-        headings = [
-            self._heading(line, bullet) for line, bullet in zip(lines, following, strict=False)
-        ]
-        is_reply = any(h and (h.opens == "class" or h.is_explicit) for h in headings)
-        opening = Heading("rules")
-        section, reply = opening, 0
-        rules: list[Rule] = []
-        rejected: list[Rejected] = []
-        for line, heading in zip(lines, headings, strict=True):
+        named = []
+        for line, heading, following in zip_longest(lines, self._headings, lines[1:]):
             if heading:
-                if heading.opens != "nothing":
-                    section = heading
-                elif section.opens == "prose":
-                    section = opening
-                continue
-            if _FURNITURE.fullmatch(stripped := line.source.strip()):
-                if stripped.startswith("====="):
-                    section, reply = opening, reply + 1
-                continue
-            if (
-                not line.text
-                or line.text.startswith(("#", "//"))
-                or (section.opens == "prose" and is_reply)
-            ):
-                continue
-            label = section.label if section.is_known or self._classes is None else None
-            try:
-                reading = self._rule(line, section)
-                rules.append(
-                    Rule(reading.condition, label, reading.strength, reading.comment, line, reply)
-                )
-            except Unreadable as error:
-                if not is_reply or self._is_attempt(line, section.opens, error):
-                    located = (
-                        locate(f, line.source, line.number, line.offset) for f in error.faults
-                    )
-                    rejected.append(Rejected(line.text, label, line.number, tuple(located)))
-        named = [
-            (line.number, heading.label)
-            for line, heading in zip(lines, headings, strict=True)
-            if heading and heading.label is not None
-        ]
-        return Document(tuple(rules), tuple(rejected), tuple(named))
+                is_turn = heading.opens == "note" and self._names_other_class(line)
+                self._open(_NO_CLASS if is_turn else heading, line)
+                named += [] if heading.label is None else [(line.number, heading.label)]
+            elif FURNITURE.fullmatch(stripped := line.source.strip()):
+                if stripped.startswith(REPLY_BREAK):
+                    self._open(_NO_CLASS, line)
+                    self._reply += 1
+            elif line.comment_start and not (self._section.opens == "prose" and self._is_reply):
+                self._take(line, before_list=following is not None and following.has_bullet)
+        return Document(tuple(self._rules), tuple(self._rejected), tuple(named))
 
-    def _heading(self, line: Line, before_list: bool) -> Heading | None:
-        stripped = line.source.strip()
-        if line.has_bullet:
-            is_bold = before_list and line.text.startswith("**") and line.text.endswith("**")
-            if not (is_bold or stripped.rstrip("*_").endswith(":")):
-                return None
-            stripped = line.text
-        if _FURNITURE.fullmatch(stripped) or stripped.startswith("//"):
-            return None
-        heading = read_heading(stripped, self._classes, before_list)
-        if heading is None or (heading.is_known and not line.has_bullet):
-            return heading
-        if stripped.startswith("#"):
-            is_comment = not stripped.startswith("##") and self._is_comment(
-                stripped, heading, before_list
+    def _open(self, heading: Heading, line: Line) -> None:
+        if self._item and is_nested(line, self._item) and heading.opens in ("note", "prose"):
+            return
+        self._after_note, self._item = heading.opens == "note", None
+        self._heading_line = line.number
+        if heading.opens not in ("nothing", "note"):
+            self._section = heading
+        elif heading.opens == "nothing" and self._section.opens == "prose":
+            self._section = _NO_CLASS
+
+    def _take(self, line: Line, before_list: bool) -> None:
+        section, above = self._section, self._item
+        label = section.label if section.is_known or self._classes is None else None
+        nested = above is not None and is_nested(line, above)
+        self._item = above if nested else line
+        try:
+            reading = read_rule(line.text, self._schema)
+        except Unreadable as error:
+            faults = error.faults
+            is_prose = self._is_reply and not self._is_attempt(line, faults[0], nested, before_list)
+        else:
+            is_aside = self._is_reply and _stands_apart(line, reading, above, before_list)
+            if not (fault := self._misplacement(line, reading, nested, is_aside)):
+                condition, strength, comment = reading.condition, reading.strength, reading.comment
+                where = (line, self._reply, self._heading_line)
+                self._rules.append(Rule(condition, label, strength, comment, *where))
+                return
+            faults, is_prose = (fault,), is_aside and line.text.endswith(".")
+        if not is_prose:
+            located = tuple(locate(f, line.source, line.number, line.offset) for f in faults)
+            self._rejected.append(Rejected(line.text, label, line.number, located))
+        # The list below such a line may be another class's.
+        is_lead_in = before_list and not (nested or line.has_bullet) and section.opens == "class"
+        if is_lead_in and (is_marked(line.text) or self._names_other_class(line)):
+            self._open(_NO_CLASS, line)
+
+    def _misplacement(
+        self, line: Line, reading: Reading, nested: bool, is_aside: bool
+    ) -> Fault | None:
+        """The fault of a rule that reads well by itself, but not where it stands."""
+        section = self._section
+        if is_aside:
+            message = "this line stands apart from the list, so it may be prose or a heading"
+            return _fault("ambiguous", line, message, "put a bullet before a rule")
+        if nested and line.has_bullet:
+            message = "this rule may be a part of the item that it is indented under"
+            return _fault(
+                "ambiguous", line, message, "join them with `and` or `or`, or unindent it"
             )
-            return None if is_comment else heading
-        if (
-            heading.is_known
-            or (heading.is_explicit and heading.opens != "class")
-            or stripped.startswith('Class "')
-        ):
-            return heading
-        names_column = line.has_bullet and self._schema.vocabulary.lookup(heading.label or "")
-        is_rule = not heading.is_explicit and (names_column or self._is_rule_shaped(line.text))
-        return None if is_rule or self._parses(line) else heading
-
-    def _is_comment(self, text: str, heading: Heading, before_list: bool) -> bool:
-        """One `#` opens a heading or a comment, and a comment must never hide the rules below."""
-        if heading.opens != "class":
-            return not _STEP_TITLE.match(text)
-        is_bare_label = self._classes is None and " " not in text[2:]
-        return not (before_list and is_bare_label) and not (
-            heading.is_explicit and (before_list or '"' in text)
-        )
-
-    def _rule(self, line: Line, section: Heading) -> Reading:
-        reading = read_rule(line.text, self._schema)
         if self._classes is not None and not section.is_known:
-            known = ", ".join(
-                quote_string(shorten(label)) for label in self._classes.categories[:10]
-            )
+            known = ", ".join(quote_string(shorten(label)) for label in self._classes[:10])
             message = "this rule stands under no class heading"
             if section.label is not None:
                 message = f'the heading "{shorten(section.label)}" names no class'
             suggestion = f'put it under a line such as Class "NAME": with one of {known}'
-            raise Unreadable(Fault("unknown-class", message, suggestion, 0, len(line.text)))
-        return reading
+            return _fault("unknown-class", line, message, suggestion)
+        if section.label is not None and reading.comment:
+            for verdict in remarks.verdicts(line.code):
+                named = self._labels.lookup(verdict)
+                if named and section.label not in named and verdict in reading.comment:
+                    message = f'this rule names the class "{shorten(named[0])}" under another'
+                    return _fault("ambiguous", line, message, "move it under its own heading")
+        return None
 
-    def _parses(self, line: Line) -> bool:
-        try:
-            read_rule(line.text, self._schema)
-        except Unreadable:
-            return False
-        return True
-
-    def _is_attempt(
-        self, line: Line, section: Literal["class", "prose", "rules", "nothing"], error: Unreadable
-    ) -> bool:
+    def _is_attempt(self, line: Line, fault: Fault, nested: bool, before_list: bool) -> bool:
         """Whether a line of a reply that is no rule was meant as one, and so is not prose."""
-        if error.faults[0].code in ("unknown-class", "too-large") or (
-            section == "class" and line.has_bullet
-        ):
+        is_listed = line.has_bullet and not (nested or self._after_note)
+        if fault.code == "too-large" or (self._section.opens == "class" and is_listed):
             return True
-        return not _SENTENCE.match(line.text) and self._is_rule_shaped(line.text)
+        if before_list and line.text.endswith(":") and JOINS_TESTS.match(line.text):
+            return self._section.opens == "class"
+        # A sentence that opens with a whole test and fails only on a name is a rule with a slip.
+        is_slip = fault.code.startswith("unknown") and re.search(
+            r"\d (?:and|or) $", line.text[: fault.start]
+        )
+        is_sentence = _SENTENCE.match(line.text) or (nested and line.text.endswith("."))
+        return bool(is_slip or not is_sentence) and is_rule_shaped(line.text, self._schema)
 
-    def _is_rule_shaped(self, text: str) -> bool:
-        if _SIGN.search(text[:200]):
-            return True
-        text = text.lstrip("*`_(")
-        name = self._schema.vocabulary.longest_at(text, 0)
-        keyword = name and keywords().match(text[name.end :].lstrip("*`_ "))
-        return bool(keyword and keyword.lastgroup in PREDICATE_STARTS and keyword[0] != ":")
+    def _names_other_class(self, line: Line) -> bool:
+        text = line.text[:300]
+        if not self._classes or line.indent >= 2 or not _SPEAKS_OF_CLASS.search(text):
+            return False
+        mentions = self._labels.mentions(text)
+        return any(self._section.label not in match.words for _, match in mentions)
+
+
+def _stands_apart(line: Line, reading: Reading, above: Line | None, before_list: bool) -> bool:
+    """`Best sign: Age > 50` beside a list, or `Age > 50 suggests risk.` below one."""
+    if line.has_bullet or not reading.comment or line.comment_start < len(line.text):
+        return False
+    if above is None or not above.has_bullet:
+        return before_list and reading.has_title
+    return reading.has_title or line.number > above.last_number + 1
+
+
+def _fault(code: ErrorCode, line: Line, message: str, suggestion: str) -> Fault:
+    return Fault(code, message, suggestion, 0, len(line.text))

@@ -8,8 +8,8 @@ from rulec.grammar import quantities
 from rulec.grammar.quantities import Quantity
 from rulec.grammar.scan import VALUE_ENDS, Scan
 
-DATE = re.compile(r"[0-9]{4}([-/])[0-9]{2}\1[0-9]{2}(?!\w)")
 _UNCLEAR_DATE = re.compile(r"\d{1,2}([-/.])\d{1,2}\1\d{4}(?!\d)")
+_RUN_TOGETHER = re.compile(r"\d++(?:(?P<slash>/)\d|-\d+-\d)")
 _DIGIT_AFTER_COMMA = re.compile(r",\d")
 _CUT_THOUSANDS = re.compile(r"(?<=,)0\d\d")
 
@@ -25,6 +25,12 @@ def number(scan: Scan, match: re.Match[str]) -> Token:
     if _UNCLEAR_DATE.match(text, start):
         message = "day and month could be either way round"
         scan.refuse("ambiguous", message, "write the date as 2020-01-31", end)
+    if (run := _RUN_TOGETHER.match(text, start)) and scan.in_equality and scan.column:
+        is_fraction = run["slash"] and scan.column.numbers == "real"
+        if not is_fraction and len(scan.columns) == 1:
+            scan.refuse(
+                "ambiguous", "this could be a list or arithmetic", "write {1, 2}", run.end()
+            )
     has_items = scan.role in ("OPEN", "FUNCTION")
     if _CUT_THOUSANDS.match(text, start) or (not has_items and _DIGIT_AFTER_COMMA.match(text, end)):
         message = "this comma could mark decimals, thousands or a list"

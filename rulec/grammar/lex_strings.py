@@ -18,6 +18,10 @@ _PHRASE = re.compile(
     r"[^\s,()\]]+(?:\s+(?!(?:and|or|but)\b|[-–—#&|])[^\s,()\]]+)*(?<!\.)", re.IGNORECASE
 )
 _SEPARATOR = re.compile(r",\s*|\s+or\s+")
+_DESCRIBES = re.compile(
+    r" |^(?:(?:digit|number|letter|capital|space|symbol|emoji|keyword)s?|(?:upper|lower)-?case"
+    r"|punctuation|empty|blank)$"
+)
 _QUOTE_IT = "quote the category, or put the column in backticks"
 
 
@@ -66,7 +70,7 @@ def bare(scan: Scan, subject: Column, keyword: re.Match[str] | None) -> Token | 
     if not (match := (_ITEM if scan.in_list else _PHRASE).match(text, start)):
         return None
     # `title is long` and `title contains many words` describe the text instead of quoting it.
-    is_one_word = " " not in match[0] and (
+    is_one_word = not _DESCRIBES.search(match[0]) and (
         is_phrase or scan.previous in ("EQ", "NE") or match[0].isdigit()
     )
     if (subject.kind == "text" or is_phrase) and not (scan.in_list or is_one_word):

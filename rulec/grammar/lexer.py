@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lark import Token
 
-from rulec.grammar import lex_names, lex_numbers, lex_strings, quantities, remarks
+from rulec.grammar import dates, lex_names, lex_numbers, lex_strings, quantities, remarks
 from rulec.grammar.markup import Emphasis
 from rulec.grammar.quoting import QUOTED
 from rulec.grammar.scan import VALUE_ENDS, Scan
@@ -19,7 +19,9 @@ _RANGE_DASH = re.compile(r"[-–](?=\s*[$€£]?[\d.,]++[%kKM]?+(?!\s*[-+%]\s*[\
 _OR_MORE = re.compile(r"(?<=\S)\+(?!\s*\()")
 _ALSO = re.compile(r"(,\s*(?:or\s+|and\s+)?|(?:or|nor)\s+)\**", re.IGNORECASE)
 _LIST_SEPARATOR = re.compile(r"[,;|]\s*(?:(?:and|or)\s+(?![,\]]))?|(?:and|or)\s", re.IGNORECASE)
-_FINISHED = re.compile(r"[.;]?[\s*_`]*$|(?<=\s)#")
+_COLUMN_NOUN = re.compile(r"(?:column|field|feature)(?= )")
+_FRACTION = re.compile(r"(?:%|cent|\.\d+|/\d+)\W*$")
+_FINISHED = re.compile(r"[.;]?[\s*_`]*+$|(?<=\s)#")
 
 
 class Lexer:
@@ -28,6 +30,7 @@ class Lexer:
     def __init__(self, scan: Scan) -> None:
         self._scan, self._emphasis = scan, Emphasis(scan.text)
         self.remarks: list[str] = []
+        self._depths_with_or: set[int] = set()
 
     def __iter__(self) -> Iterator[Token]:
         scan, text = self._scan, self._scan.text
@@ -49,7 +52,7 @@ class Lexer:
         if text[start] in "`\"'“‘" and (token := lex_strings.quoted(scan)):
             return token
         keyword = keywords().match(text, start)
-        date = lex_numbers.DATE.match(text, start)
+        date = dates.DATE.match(text, start)
         number = lex_numbers.number_at(scan)
         if scan.bare:
             subject = lex_strings.expecting_column(scan)
@@ -79,12 +82,19 @@ class Lexer:
         if scan.previous == "NUMBER":
             if scan.before_previous in _BEFORE_RANGE and _RANGE_DASH.match(text, start):
                 return scan.emit("_TO", start + 1)
-            if _OR_MORE.match(text, start) and VALUE_ENDS.match(text, start + 1):
-                return scan.emit("OR_MORE", start + 1)
+            if _OR_MORE.match(text, start) and self._ends_value(start + 1):
+                token = scan.emit("OR_MORE", start + 1)
+                lex_numbers.skip_unit(scan, None)
+                return token
+        if scan.previous == "CLOSE" and lex_numbers.skip_unit(scan, None):
+            return None
         if text[start] == "|" and scan.role == "BAR":
             scan.brackets.pop()
             return scan.emit("_END_BAR", start + 1)
         keyword = keywords().match(text, start)
+        if scan.previous == "COLUMN" and scan.bare and (noun := _COLUMN_NOUN.match(text, start)):
+            scan.position = noun.end()
+            return None
         if scan.previous == "COLUMN" and self._omits_verb(keyword):
             return scan.emit("_IS", start)
         if text[start] == "(" and keyword and keyword.lastgroup != "EDGES":
@@ -100,7 +110,7 @@ class Lexer:
         if scan.in_predicate:
             remark = _PARENTHESIS.match(text, start)
             ends_test = remark and VALUE_ENDS.match(text, remark.end())
-            if remark and ends_test and remarks.is_remark(remark[1], scan.schema, scan.columns):
+            if remark and ends_test and remarks.is_remark(remark[1], scan):
                 self.remarks.append(remark[1])
                 scan.position = remark.end()
                 return None
@@ -115,11 +125,33 @@ class Lexer:
             kind = "OPEN" if self._opens_list(keyword[0]) else kind
             scan.open("FUNCTION" if scan.previous == "FUNCTION" else kind)
         elif kind == "_RPAR" and scan.brackets:
+            self._depths_with_or.discard(len(scan.brackets))
             role = scan.brackets.pop().role
             kind = "CLOSE" if role == "OPEN" else kind
             if role == "FUNCTION" and scan.column and scan.column.holds_strings:
                 scan.column = None
+        elif kind in ("_AND", "_OR"):
+            self._check_grouping(kind, keyword)
+        elif keyword[0].lower() == "of" and not _FRACTION.search(scan.text[: scan.position][-12:]):
+            scan.refuse("syntax", '"of" multiplies only a fraction', "write *", keyword.end())
         return scan.emit(kind, keyword.end(), keyword[0])
+
+    def _check_grouping(self, kind: str, keyword: re.Match[str]) -> None:
+        """In `a or b, and c` the comma says one grouping and precedence the other."""
+        depth, is_loose = len(self._scan.brackets), keyword[0].lower().startswith((",", "but"))
+        if kind == "_OR" and not is_loose:
+            self._depths_with_or.add(depth)
+        elif kind == "_AND" and is_loose and depth in self._depths_with_or:
+            message = "this may apply to both sides of the `or`, or only to the last"
+            self._scan.refuse("ambiguous", message, "add brackets", keyword.end())
+
+    def _ends_value(self, position: int) -> bool:
+        scan = self._scan
+        unit = scan.bare and quantities.unit_at(scan.text, position, scan.column)
+        is_unit = unit and not scan.schema.vocabulary.longest_at(
+            scan.text, scan.past_space(position)
+        )
+        return bool(VALUE_ENDS.match(scan.text, unit[0] if unit and is_unit else position))
 
     def _opens_list(self, bracket: str) -> bool:
         """Whether a bracket holds values or the ends of a range, not a group."""
@@ -135,10 +167,11 @@ class Lexer:
     def _is_option(self, start: int) -> bool:
         """Whether what follows `or` or a comma is one more value for the same test."""
         scan, text = self._scan, self._scan.text
-        if scan.previous not in ("NUMBER", "STRING", "DATE") or scan.column is None:
+        follows_literal = scan.previous in ("NUMBER", "STRING", "DATE")
+        if not follows_literal or scan.column is None or scan.role == "FUNCTION":
             return False
         start += text.startswith("-", start) and not scan.column.holds_strings
-        for pattern in (QUOTED, lex_numbers.DATE, quantities.NUMBER):
+        for pattern in (QUOTED, dates.DATE, quantities.NUMBER):
             if (literal := pattern.match(text, start)) and VALUE_ENDS.match(text, literal.end()):
                 return True
         return lex_strings.is_further_category(scan, start, scan.column)

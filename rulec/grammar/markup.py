@@ -4,10 +4,31 @@ import re
 
 BULLET = re.compile(
     r"\s*(?:>\s+)?(?P<bullet>(?:[-*+–]\s+(?:\[[ x]\]\s+)?|[•·▪◦]\s*)(?:\d{1,4}[.)]\s+)?"
-    r"|\**\(?\d{1,4}[.)]\**(?:\s+|(?=[A-Za-z`]{2})|$)|[a-z]\)\s+)?"
-    r"(?:\**(?:Rule|Condition) \d+\**[:.]\**\s+)?"
+    r"|\**\(?\d{1,4}[.)]\**(?:\s+|(?=[A-Za-z`]{2})|$)|[a-z][.)]\s+)?"
+    r"(?:\**(?:Rule|Condition)(?: \d+\**(?:[:.]| [-–—])|\**:(?!\**\s*$))\**\s+)?"
 )
 _EMPHASIS = re.compile(r"\*{1,3}|_{1,2}|`")
+_MATH = re.compile(r"\$\$?(?=\S)([^$]*[^$\s])\$\$?(?!\d)")
+_TYPESET = re.compile(
+    r"\\(?:text\w*|math\w+)\{(?P<words>[^{}]*)\}|\\(?P<command>[a-z]+|.)|&(?P<entity>[a-z]+);"
+)
+_COMMANDS = {
+    "le": "<=", "leq": "<=", "ge": ">=", "geq": ">=", "ne": "!=", "neq": "!=", "lt": "<", "gt": ">",
+    "in": " in ", "notin": " not in ", "times": "*", "cdot": "*", "land": "&", "wedge": "&",
+    "lor": "|", "vee": "|", "neg": "!", "left": "", "right": "", "(": "", ")": "", ",": " ",
+    "amp": "&", "nbsp": " ", **{sign: sign for sign in "_%${}<>&|*#"},
+}  # fmt: skip
+
+
+def without_typesetting(text: str) -> str:
+    """LaTeX, HTML entities and Markdown's backslashes as the plain signs that they stand for."""
+
+    def plain(match: re.Match[str]) -> str:
+        if match["words"] is not None:
+            return _TYPESET.sub(plain, match["words"])
+        return _COMMANDS.get(match["command"] or match["entity"], match[0])
+
+    return _TYPESET.sub(plain, _MATH.sub(r"\1", text))
 
 
 class Emphasis:

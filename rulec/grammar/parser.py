@@ -1,15 +1,17 @@
 """One rule's text to a typed tree: read whole, or refused whole."""
 
 import re
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
 from lark import Tree, UnexpectedToken
 
-from rulec.grammar import limits, nodes, remarks
+from rulec.grammar import limits, nodes, remarks, titles
 from rulec.grammar.checker import Checker
 from rulec.grammar.diagnostics import Diagnostic, Fault, RuleError, Unreadable, shorten
 from rulec.grammar.lexer import Lexer
+from rulec.grammar.markup import without_typesetting
 from rulec.grammar.nodes import Condition
 from rulec.grammar.printer import DEFAULT_STRENGTH
 from rulec.grammar.scan import Scan
@@ -23,7 +25,8 @@ _CANONICAL = re.compile(
     r"|round|year|month|day|weekday|length|strength)\b)*+(?:$|(?<= )#)"
 )
 _COMMENT = re.compile(r"(?:^|\s)#")
-_TITLE = re.compile(r"[*_]*(?P<title>[^:<>=]{1,80}?)[*_]*:[*_]*\s+")
+_DENIAL = re.compile(r":\W*(?:no|false)\W*", re.IGNORECASE)
+_LONG_RUN = re.compile(rf"(?<![\W_])[\W_]{{{limits.MAX_SIGNS_IN_A_ROW + 1}}}")
 _MARKERS_TRIED = 3
 _EXAMPLE = 'write a test such as `Age` > 50 or `Sex` in ["F"]'
 
@@ -33,6 +36,7 @@ class Reading:
     condition: Condition
     strength: float
     comment: str
+    has_title: bool = False
 
 
 def parse_rule(text: str, schema: Schema) -> Condition:
@@ -63,14 +67,33 @@ def read_rule(text: str, schema: Schema) -> Reading:
         raise Unreadable(Fault("ambiguous", message, "add a space, or write -1 * ...", 0, 1))
     # Canonical text means the same whatever the table's columns happen to be called.
     if "`" in text and _CANONICAL.match(text):
-        try:
+        with suppress(Unreadable):
             return _read(text, len(text), schema, bare=False)
-        except Unreadable:
-            pass
+    if run := _LONG_RUN.search(text):
+        message = f"at most {limits.MAX_SIGNS_IN_A_ROW} signs and spaces may stand in a row"
+        raise Unreadable(Fault("too-large", message, "remove some", *run.span()))
+    try:
+        return _read_with_title(text, schema)
+    except Unreadable as error:
+        if error.faults[0].code == "syntax" and (plain := without_typesetting(text)) != text:
+            with suppress(Unreadable):
+                return _read_with_title(plain, schema)
+        raise
+
+
+def _read_with_title(text: str, schema: Schema) -> Reading:
     try:
         return _read_before_remark(text, schema)
     except Unreadable as error:
-        return _read_after_title(text, schema, error)
+        for title, rule in (
+            titles.splits(text, schema) if error.faults[0].code != "too-large" else ()
+        ):
+            with suppress(Unreadable):
+                reading = _read_before_remark(rule, schema)
+                if titles.only_names(title, schema, nodes.columns_of(reading.condition)):
+                    comment = "; ".join(filter(None, (title.strip(), reading.comment)))
+                    return replace(reading, comment=comment, has_title=True)
+        raise
 
 
 def _read_before_remark(text: str, schema: Schema) -> Reading:
@@ -89,48 +112,45 @@ def _read_before_remark(text: str, schema: Schema) -> Reading:
     raise Unreadable(*faults)
 
 
-def _read_after_title(text: str, schema: Schema, error: Unreadable) -> Reading:
-    """`High glucose: Glucose > 140`. Only a title that names the rule's column is safe to skip."""
-    if not (match := _TITLE.match(text)):
-        raise error
-    try:
-        reading = _read_before_remark(text[match.end() :], schema)
-    except Unreadable:
-        raise error from None
-    title, columns = match["title"], nodes.columns_of(reading.condition)
-    named = (
-        schema.vocabulary.longest_at(title, word.start()) for word in re.finditer(r"\w+", title)
-    )
-    names = {name.words[0] for name in named if name}
-    if not names or not names <= set(columns) or not remarks.is_remark(title, schema, columns):
-        raise error
-    return Reading(reading.condition, reading.strength, f"{title}; {reading.comment}".strip("; "))
-
-
 def _read(
     text: str, end: int, schema: Schema, bare: bool, marker: re.Match[str] | None = None
 ) -> Reading:
     scan = Scan(text[:end], schema, bare)
     lexer = Lexer(scan)
     condition = _check(_parse(lexer, scan), scan)
-    tail = text[scan.position :]
-    if not tail:
-        return Reading(condition, DEFAULT_STRENGTH, "; ".join(lexer.remarks))
-    tail, *comment = _COMMENT.split(tail, maxsplit=1)
-    strength = DEFAULT_STRENGTH
-    if graded := remarks.STRENGTH.search(tail):
-        strength, tail = float(graded["strength"]), tail[: graded.start()] + tail[graded.end() :]
-    remark = tail.strip(" \t*_`.,;:—–->→/")
-    after_minus = bool(marker and marker["minus"])
-    if strength > MAX_STRENGTH or not remarks.is_remark(remark, schema, scan.columns, after_minus):
-        message = (
-            f'"{shorten(text[scan.position :].strip())}" is not a strength from 0 to 5 or a remark'
-        )
+    if scan.position == len(text) and not lexer.remarks:
+        return Reading(condition, DEFAULT_STRENGTH, "")
+    tail, *comment = _COMMENT.split(text[scan.position :], maxsplit=1)
+    strengths, notes = _take_strengths([*lexer.remarks, tail])
+    notes[-1] = remark = notes[-1].strip(" \t*_`.,;:—–->→⇒/")
+    if (
+        len(set(strengths)) > 1
+        or max(strengths, default=0) > MAX_STRENGTH
+        or any(remarks.ODD_STRENGTH.search(note) for note in notes)
+        or _DENIAL.fullmatch(tail)
+        or (tail.startswith("—") and remarks.may_end_range(remark, scan))
+        or not remarks.is_remark(remark, scan, after_minus=bool(marker and marker["minus"]))
+    ):
+        written = shorten(text[scan.position :].strip() or "; ".join(lexer.remarks))
+        message = f'"{written}" is not a strength from 0 to 5 or a remark'
         raise Unreadable(
             Fault("ambiguous", message, "put # before a comment", scan.position, len(text))
         )
-    notes = [*lexer.remarks, remark, *(part.strip() for part in comment)]
-    return Reading(condition, strength, "; ".join(filter(None, notes)))
+    notes += map(str.strip, comment)
+    return Reading(
+        condition, next(iter(strengths), DEFAULT_STRENGTH), "; ".join(filter(None, notes))
+    )
+
+
+def _take_strengths(notes: list[str]) -> tuple[list[float], list[str]]:
+    """The strengths that a rule's remarks give, and the remarks without them."""
+    strengths, rest = [], []
+    for note in notes:
+        if graded := remarks.STRENGTH.search(note) or remarks.STRENGTH_IN_REMARK.search(note):
+            strengths.append(float(graded["strength"]))
+            note = (note[: graded.start()] + note[graded.end() :]).strip(" ,;:")
+        rest.append(note)
+    return strengths, rest
 
 
 def _parse(lexer: Lexer, scan: Scan) -> Any:
@@ -172,19 +192,24 @@ def _depth(syntax: Any) -> int:
 
 
 def _nests_too_deep(condition: Condition) -> bool:
-    pending: list[tuple[nodes.Node, int, int]] = [(condition, 0, 0)]
+    pending: list[tuple[nodes.Node, int, int, int]] = [(condition, 0, 0, 1)]
+    repeated = 0
     while pending:
-        node, depth, calls = pending.pop()
-        calls += isinstance(node, nodes.Call) or getattr(node, "operator", "") in ("%", "^")
+        node, depth, calls, copies = pending.pop()
+        name = getattr(node, "function", None) or getattr(node, "operator", "")
+        calls += isinstance(node, nodes.Call) or name in limits.COPIES
+        children = nodes.children(node)
+        repeated += copies if copies > limits.FREE_COPIES and not children else 0
         if depth > limits.MAX_DEPTH or calls > limits.MAX_NESTED_CALLS:
             return True
-        pending += [(child, depth + 1, calls) for child in nodes.children(node)]
-    return False
+        copies *= limits.COPIES.get(name, 1)
+        pending += [(child, depth + 1, calls, copies) for child in children]
+    return repeated > limits.MAX_REPEATED_OPERANDS
 
 
 def _too_deep(start: int, end: int) -> Fault:
     message = (
-        f"operators nest at most {limits.MAX_DEPTH} deep, "
-        f"and functions, % and ^ at most {limits.MAX_NESTED_CALLS}"
+        f"operators nest at most {limits.MAX_DEPTH} deep; functions, % and ^ at most "
+        f"{limits.MAX_NESTED_CALLS}, and min, max, % and ^ less around a long formula"
     )
     return Fault("too-large", message, "split the rule", start, end)

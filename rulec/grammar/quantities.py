@@ -8,9 +8,11 @@ from functools import lru_cache
 from rulec.grammar.schema import Column
 
 _PLAIN = r"(?:[0-9]+(?:_[0-9]{3})*(?:\.[0-9]+)?|\.[0-9]+)(?:[eE][-+]?[0-9]{1,3})?"
-_GROUPED = r"[1-9][0-9]{0,2}(?:[,\u202f\u2009][0-9]{3})+(?![0-9])(?:\.[0-9]+)?"
+_GROUPED = (
+    r"[1-9](?:[0-9]{0,2}(?:[,\u202f\u2009][0-9]{3})+|[0-9]?,[0-9]{2},000)(?![0-9])(?:\.[0-9]+)?"
+)
 _SCALE = r"\s?%(?!\s*[\d(`])|\s+per\s?cent\b|[kKMB]\b(?!/)|\s+(?:thousand|million|billion)\b"
-_NUMBER = r"(?P<currency>[$€£¥₹]\s?)?(?P<digits>{})(?P<scale>" + _SCALE + ")?"
+_NUMBER = r"(?P<currency>[$€£¥₹]\s?|Rs\.? ?)?(?P<digits>{})(?P<scale>" + _SCALE + ")?"
 NUMBER = re.compile(_NUMBER.format(f"{_GROUPED}|{_PLAIN}"))
 UNGROUPED_NUMBER = re.compile(_NUMBER.format(_PLAIN))
 _POWERS = {"k": 3, "thousand": 3, "m": 6, "million": 6, "b": 9, "billion": 9}
@@ -29,6 +31,7 @@ _DIMENSIONS = (
     "°c celsius|°f fahrenheit",
     "km/h kph|mph|m/s",
     "bpm|rpm|hz|mhz|ghz",
+    "db decibels",
 )
 _UNITS = {
     spelling: (dimension, unit)
@@ -42,6 +45,7 @@ _UNIT = re.compile(
     r"|[$€£]|°?[^\W\d_²]+(?:/[^\W\d_²]+)?)(?:(?<=/m)(?:\^?2|²))?(?!\w)"
     r"(?: old| of age)?(?: (?:per|a) (?P<period>[a-z]+))?(?(open)\))"
 )
+_RATE = re.compile(r" per ([a-z]+)\b")
 _WORD = re.compile(r"[$€£¥₹]|°?[A-Za-z][a-z]*(?:/[a-z]+)?")
 _IN_BULK = re.compile(r"thousand|million|billion|1,?000|(?<![a-z])[km]\W*$", re.IGNORECASE)
 
@@ -69,6 +73,8 @@ def is_unit(text: str) -> bool:
 
 def unit_at(text: str, start: int, column: Column | None) -> tuple[int, list[str]] | None:
     """The end and the words of a unit: a known one, or a noun of the column's description."""
+    if (rate := _RATE.match(text, start)) and rate[1] in _UNITS:
+        return rate.end(), [rate[1]]
     if not (match := _UNIT.match(text, start)):
         return None
     unit = match["unit"].lower().replace("mm hg", "mmhg")

@@ -8,10 +8,12 @@ from lark import Token
 from rulec.grammar import limits
 from rulec.grammar.diagnostics import ErrorCode, Fault, Unreadable
 from rulec.grammar.schema import Column, Schema
-from rulec.grammar.words import EQUALITIES, OPERAND_ENDS, PREDICATE_STARTS, keywords
+from rulec.grammar.words import COMPARATORS, EQUALITIES, OPERAND_ENDS, PREDICATE_STARTS, keywords
 
 VALUE_ENDS = re.compile(
-    r"[*_`]*\s*(?:$|[,;)\]}(#—&|→]|[.:](?:\s|$)|[-–]+\s|->|(?:and|or|nor|but)\b)", re.IGNORECASE
+    r"[*_`]*+\s*+(?:$|[,;)\]}(#—&|∧∨→⇒]|[.:](?:\s|$)|[-–]++\s|->|(?<=\s)(?://|\[strength)"
+    r"|(?:and|or|nor|but|then|because|which)\b)",
+    re.IGNORECASE,
 )
 _NOT_SPACE = re.compile(r"[^\s\u200b\ufeff]")
 _SPACED_ITEMS = re.compile(r"[^\])}]*?(?:[,;]\s|\sto\s|\d\s?[-–]\s?\d)")
@@ -34,6 +36,8 @@ class Scan:
         self.column: Column | None = None
         """The latest column, which gives meaning to the values after it."""
         self.columns: list[str] = []
+        self.comparator = ""
+        """The terminal that opened the latest test, if it was a comparator."""
         self.in_predicate = self.in_equality = self.subject_is_numeral = False
         self.brackets: list[Bracket] = []
 
@@ -73,6 +77,7 @@ class Scan:
         token.value = value
         if kind in PREDICATE_STARTS:
             self.in_predicate, self.in_equality = True, kind in EQUALITIES
+            self.comparator = kind if kind in COMPARATORS else ""
         elif kind in ("NUMBER", "DATE") and self.column and not self.in_predicate:
             # A literal has become the subject, so a string column no longer is.
             self.column = None if self.column.holds_strings else self.column

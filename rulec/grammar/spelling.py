@@ -18,6 +18,8 @@ _LOOK_ALIKES = str.maketrans(
 _GAP = re.compile(r"(?<=[^\W\d_])-(?=[^\W_])|(?<=\d)-(?=[^\W\d_])|(?<!\d)[\s_]+|[\s_]+(?![\d\s_])")
 _PIECE = re.compile(r"\s*(?:[^\W_²]+|\S)")
 _CONTINUES = re.compile(r"(?<=[^\W_])[^\W_²]|(?<=\w)_+[^\W_]|(?<=_)[^\W_]|(?<=\d)\.\d")
+_WORD_START = re.compile(r"(?<!\w)\S")
+_MOST_SEPARATORS = 8
 
 
 @lru_cache(maxsize=8192)
@@ -65,7 +67,7 @@ class Vocabulary:
 
     def longest_at(self, text: str, start: int) -> Match | None:
         """The longest word that `text` spells from `start`, ending at a word boundary."""
-        best, keys, end = None, self._keys, start
+        best, keys, end, longest, stalled = None, self._keys, start, 0, 0
         while piece := _PIECE.match(text, end):
             end = piece.end()
             written = text[start:end]
@@ -79,9 +81,20 @@ class Vocabulary:
                     best = Match(end, found)
             stem = key.rstrip("-_")
             place = bisect_left(keys, stem)
-            if place == len(keys) or not keys[place].startswith(stem):
+            # Separators do not lengthen the stem, so a long run of them must end the search.
+            longest, stalled = len(stem), stalled + 1 if len(stem) == longest else 0
+            if place == len(keys) or not keys[place].startswith(stem) or stalled > _MOST_SEPARATORS:
                 break
         return best
+
+    def mentions(self, text: str) -> list[tuple[int, Match]]:
+        """Each whole word that `text` spells, with its start. `very good` holds no `good`."""
+        found: list[tuple[int, Match]] = []
+        for word in _WORD_START.finditer(text):
+            is_past = not found or word.start() >= found[-1][1].end
+            if is_past and (match := self.longest_at(text, word.start())):
+                found.append((word.start(), match))
+        return found
 
     def closest(self, text: str, cutoff: float = 0.6) -> str | None:
         """A word to suggest for a misspelling."""

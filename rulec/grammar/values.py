@@ -1,13 +1,12 @@
 """Syntax to typed values: columns, literals and arithmetic."""
 
-import datetime
 import math
 from functools import reduce
 from typing import Any, NoReturn
 
 from lark import Token, Tree
 
-from rulec.grammar import nodes, quantities
+from rulec.grammar import dates, nodes, quantities
 from rulec.grammar.diagnostics import ErrorCode, Fault, Unreadable, shorten
 from rulec.grammar.nodes import Arithmetic, Call, Date, Field, Number, Value, kind_of
 from rulec.grammar.printer import quote_name, quote_string
@@ -225,7 +224,7 @@ class Values:
 
     def _date(self, syntax: Syntax) -> Date:
         try:
-            return Date(datetime.date.fromisoformat(payload(syntax).replace("/", "-")))
+            return Date(dates.read_date(payload(syntax)))
         except ValueError:
             message = f'"{shorten(payload(syntax))}" is not a date'
             refuse("wrong-type", syntax, message, "write a date as 2020-01-31")

@@ -76,6 +76,11 @@ def test_fixes_never_guess_or_lose_a_comment():
     assert fix_text(text, SCHEMA) == "`x` > 5\nx > 5 # keep me\nxx > 1\n"
 
 
+def test_a_twin_under_another_heading_is_never_removed():
+    text = "### yes\n**Size**\n- x > 5\n### no\n**Size**\n- x > 5\n"
+    assert fix_text(text, SCHEMA) == text
+
+
 @given(problems(simple_tests, rules=4))
 def test_formatting_and_fixing_settle_and_keep_the_features(problem):
     schema, rules, frame = problem

@@ -3,7 +3,9 @@
 from pathlib import Path
 
 _SPELLINGS = Path(__file__).with_name("spellings.txt").read_text(encoding="utf-8")
+_LAYOUTS = Path(__file__).with_name("layouts.txt").read_text(encoding="utf-8")
 _RULES = [side for line in _SPELLINGS.splitlines() for side in line.split(" => ")]
+_RULES += [line.split(" => ")[0].lstrip("@").replace("⏎", "\n") for line in _LAYOUTS.splitlines()]
 _PIECES = [
     *dict.fromkeys(_SPELLINGS.split()),
     *"()[]{}|`*_\"'\\#,.:;-–—%²\t\n\r\x00\ud800İ٣",

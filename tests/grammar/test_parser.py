@@ -61,6 +61,8 @@ def test_every_fault_of_a_rule_is_placed():
         " or ".join(["Age > 1"] * (limits.MAX_TESTS + 1)),
         "abs(" * 7 + "Age" + ")" * 7 + " > 1",
         "Age" + " % 2" * 30 + " > 1",
+        "(" * 3 + " / ".join(["Age"] * 100) + ") ^ 2" * 3 + " > 1",
+        "Age > 5 " + "*" * 60_000 + "x",
         "Age > " + "1" * limits.MAX_RULE_CHARACTERS,
         "Age > 1\n" * (limits.MAX_DOCUMENT_CHARACTERS // 7),
     ],
