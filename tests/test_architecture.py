@@ -6,7 +6,7 @@ import pytest
 import rulec
 
 ROOT = Path(rulec.__file__).parent
-PLUMBING = {"errors", "files", "frames", "progress"}
+PLUMBING = {"endpoint", "errors", "files", "frames", "progress"}
 MAY_IMPORT = {
     "cli": {"report", "ensemble", "llm", "compiler", "encoders", "tables", "grammar"},
     "report": {"ensemble", "llm", "compiler", "grammar"},

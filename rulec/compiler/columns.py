@@ -10,7 +10,7 @@ import polars as pl
 
 from rulec.errors import DataError
 from rulec.frames import column_of
-from rulec.grammar.schema import Column, Schema
+from rulec.grammar.schema import FALSE_WORDS, TRUE_WORDS, Column, Schema
 
 TARGET_TYPES = {
     "number": "Float64",
@@ -19,7 +19,6 @@ TARGET_TYPES = {
     "boolean": "Boolean",
     "date": "Date",
 }
-_TRUE, _FALSE = ("true", "yes", "1", "1.0"), ("false", "no", "0", "0.0")
 
 
 def conform(frame: pl.DataFrame, schema: Schema) -> pl.DataFrame:
@@ -97,7 +96,7 @@ def convert(
         return _without_codes(text.cast(api.Float64, strict=strict).fill_nan(None), column, api)
     if column.kind == "date":
         return text.str.replace(r"[T ]\d.*", "").str.to_date("%Y-%m-%d", strict=strict)
-    truth = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+    truth = dict.fromkeys(TRUE_WORDS, True) | dict.fromkeys(FALSE_WORDS, False)
     lenient = {} if strict else {"default": None}
     return text.str.to_lowercase().replace_strict(truth, return_dtype=api.Boolean, **lenient)
 
@@ -124,7 +123,7 @@ def _without_codes(numbers: Any, column: Column, api: Any) -> Any:
 
 def _to_text(stored: Any, dtype: pl.DataType, api: Any) -> Any:
     if dtype.is_float() or dtype == pl.Decimal:
-        return _widen(stored, dtype, api).cast(api.String).str.strip_suffix(".0")
+        return _widen(stored, dtype, api).cast(api.String).str.strip_suffix(".0").replace("-0", "0")
     return stored.cast(api.String)
 
 

@@ -1,22 +1,19 @@
 """Embeddings from OpenAI's API, or from any server that speaks it."""
 
 import json
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.endpoint import Endpoint
 from rulec.errors import DataError, ProviderError
 
 if TYPE_CHECKING:
     from openai.types import CreateEmbeddingResponse
 
-_HOME = "https://api.openai.com/v1"
-_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _MAX_INPUTS = 2048
 # The API counts tokens. A token is at least one byte, so limits kept in bytes need no tokenizer.
 _MAX_INPUT_BYTES = 8191
@@ -34,45 +31,24 @@ class OpenAIEmbedder:
             raise DataError("name the OpenAI model, as in openai:text-embedding-3-small")
 
     def identity(self) -> str:
-        return json.dumps(["openai", self._url(), self.model])
+        return json.dumps(["openai", Endpoint("openai", self.base_url).url, self.model])
 
     def batches(self, strings: Sequence[str]) -> Iterator[tuple[list[str], NDArray[np.float32]]]:
         import openai
 
-        key = self._key()
-        # A redirect would take the strings to a host that the user never named, and a proxy would
-        # take them off a machine that they were meant to stay on.
-        http = openai.DefaultHttpxClient(
-            follow_redirects=False, trust_env=self._host() not in _THIS_MACHINE
-        )
+        endpoint = Endpoint("openai", self.base_url)
+        if (key := endpoint.key()) is None:
+            raise endpoint.missing_key(f"openai:{self.model}")
+        http = endpoint.http_client(openai)
         try:
-            # The SDK insists on a key, which a server of one's own may not need.
-            with openai.OpenAI(
-                api_key=key or "none", base_url=self._url(), http_client=http
-            ) as client:
+            with openai.OpenAI(api_key=key, base_url=endpoint.url, http_client=http) as client:
                 for inputs in _requests(strings):
                     reply = client.embeddings.create(model=self.model, input=list(inputs.values()))
                     yield list(inputs), self._vectors(reply, len(inputs))
         # The SDK raises the last three when a reply is not what the API documents.
         except (openai.OpenAIError, AttributeError, TypeError, ValueError) as error:
-            reason = str(error).replace(key, "[key]") if key else error
+            reason = str(error).replace(key, "[key]")
             raise ProviderError(f"cannot embed with openai:{self.model}: {reason}") from None
-
-    def _url(self) -> str:
-        return (self.base_url or _configured_url()).rstrip("/")
-
-    def _host(self) -> str:
-        return urlsplit(self._url()).hostname or ""
-
-    def _key(self) -> str:
-        """OpenAI's key must not travel to someone else's server just because it is set."""
-        vendor_key = os.environ.get("OPENAI_API_KEY", "").strip()
-        if f".{self._host()}".endswith(".api.openai.com"):
-            if not vendor_key:
-                raise ProviderError(f"set OPENAI_API_KEY to embed with openai:{self.model}")
-            return vendor_key
-        trusted = self._url() == _configured_url() or self._host() in _THIS_MACHINE
-        return os.environ.get("RULEC_SERVER_KEY", "").strip() or (vendor_key if trusted else "")
 
     def _vectors(self, reply: "CreateEmbeddingResponse", count: int) -> NDArray[np.float32]:
         # The SDK does not validate replies.
@@ -84,10 +60,6 @@ class OpenAIEmbedder:
         if vectors.ndim != 2 or not vectors.size:
             raise ProviderError(f"openai:{self.model} did not return one vector for each string")
         return vectors
-
-
-def _configured_url() -> str:
-    return (os.environ.get("OPENAI_BASE_URL") or _HOME).rstrip("/")
 
 
 def _requests(strings: Sequence[str]) -> Iterator[dict[str, str]]:

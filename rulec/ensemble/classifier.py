@@ -14,6 +14,7 @@ from rulec.ensemble import evaluation
 from rulec.ensemble.drift import Drift, DriftCounter
 from rulec.ensemble.explain import Explainer
 from rulec.ensemble.fitting import fit_model, preview_prompts
+from rulec.ensemble.formula import likeliest
 from rulec.ensemble.metrics import Evaluation
 from rulec.ensemble.model import Model
 from rulec.ensemble.model_file import load_model, save_model
@@ -69,7 +70,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator, Settings):
         return self._fitted.probabilities(self._named(X))
 
     def predict(self, X: Table) -> NDArray[Any]:
-        best = self.predict_proba(X).argmax(axis=1)
+        best = likeliest(self.predict_proba(X))
         return np.asarray(self.classes_[best])
 
     @property

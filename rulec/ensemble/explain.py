@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulec.ensemble.formula import Formula
+from rulec.ensemble.formula import Formula, likeliest
 from rulec.ensemble.model import Model
 from rulec.ensemble.summary import merged_positions
 from rulec.errors import DataError
@@ -65,7 +65,7 @@ class Explainer:
         features = self._formula.features(truth)
         members = self._formula.member_probabilities(features)
         probabilities = self._formula.shares @ members
-        predicted = probabilities.argmax(axis=1)
+        predicted = likeliest(probabilities)
         contributions = self._contributions(features, members, predicted)
         rows, rules = self._strongest(contributions)
         return pl.DataFrame(

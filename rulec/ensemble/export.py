@@ -23,7 +23,7 @@ def predict(frame):
 
     classes, members = range(len(CLASSES)), range(len(MEMBERS))
     logits = frame.select(RULES).select(
-        total([*terms[k], *SHARED[k]], offsets[k] + 0 * pl.nth(0)).alias(f"{m} {k}")
+        total(terms[k], offsets[k] + 0 * pl.nth(0)).alias(f"{m} {k}")
         for m, (_, offsets, terms) in enumerate(MEMBERS)
         for k in classes
     )
@@ -57,9 +57,8 @@ def model_to_polars_source(model: Model, storage: Mapping[str, pl.DataType] | No
         to_polars_source(rules, model.inputs, storage, UNKNOWN_VALUES[ensemble.missing]),
         f"CLASSES = {list(model.classes)!r}",
         f"LABELS = {list(model.labels)!r}",
-        "# For each class, pairs of a position in RULES and a weight.",
-        f"SHARED = {by_class(ensemble.shared)!r}",
-        "# Each member's share, its offset for each class, and its own pairs.",
+        "# Each member's share, then for each class its offset, then for each class its terms:",
+        "# pairs of a position in RULES and a weight.",
         "MEMBERS = [",
         *(f"    {(m.share, m.offsets, by_class(m.terms))!r}," for m in ensemble.members),
         "]",
@@ -74,7 +73,6 @@ def model_to_trees(model: Model) -> str:
         "classes": model.classes,
         "rules": [{"text": to_text(rule), "tree": to_json(rule)} for rule in ensemble.rules],
         "members": [member.model_dump() for member in ensemble.members],
-        "shared": [term.model_dump() for term in ensemble.shared],
         "missing": ensemble.missing,
         "imputer": ensemble.imputer and ensemble.imputer.model_dump(),
     }

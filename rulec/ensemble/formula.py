@@ -1,11 +1,27 @@
 """The ensemble's formula on dense arrays: plain, exact, and the yardstick for the fast scorer."""
 
+from functools import reduce
+
 import numpy as np
 from numpy.typing import NDArray
 
 from rulec.ensemble.weights import Ensemble
 
 UNKNOWN_VALUES = {"zero": 0.0, "half": 0.5}
+# Sums in another order differ by less, and must not break a tie.
+TIE = 1e-12
+
+
+def likeliest(probabilities: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Each row's predicted class. A tie goes to the first."""
+    by_class = probabilities.T
+    nearly_best = reduce(np.maximum, by_class) - TIE
+    best = np.zeros(len(probabilities), np.intp)
+    passed = np.ones(len(probabilities), bool)
+    for column in by_class[:-1]:
+        passed &= column < nearly_best
+        best += passed
+    return best
 
 
 class Formula:
@@ -16,8 +32,6 @@ class Formula:
         self.shares = shares / shares.sum()
         self.weights = np.zeros((len(ensemble.rules), *self.offsets.shape))
         """Rules by members by classes."""
-        for term in ensemble.shared:
-            self.weights[term.rule, :, term.label] += term.weight
         for index, member in enumerate(ensemble.members):
             for term in member.terms:
                 self.weights[term.rule, index, term.label] += term.weight

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from rulec.ensemble.formula import likeliest
+
 _RESAMPLES = 1_000
 _MOST_DRAWS = 20_000_000
 _Z = 1.96
@@ -66,7 +68,7 @@ def _aligned(rows: list[list[str]]) -> list[str]:
 def score(labels: NDArray[np.int64], probabilities: NDArray[np.float64]) -> Scores:
     n_classes = probabilities.shape[1]
     confusion = np.zeros((n_classes, n_classes), dtype=int)
-    np.add.at(confusion, (labels, probabilities.argmax(axis=1)), 1)
+    np.add.at(confusion, (labels, likeliest(probabilities)), 1)
     losses = -np.log(probabilities[np.arange(len(labels)), labels].clip(1e-15))
     return Scores(
         auc=_auc(labels, probabilities),

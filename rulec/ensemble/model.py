@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from rulec.compiler.columns import conform
 from rulec.compiler.polars_backend import truth_matrix
 from rulec.ensemble.baseline import LogisticBaseline
+from rulec.ensemble.formula import likeliest
 from rulec.ensemble.labels import Label, label_text
 from rulec.ensemble.provenance import Provenance
 from rulec.ensemble.scoring import Scorer
@@ -63,7 +64,7 @@ class Model:
         """`prediction`, then `p_CLASS` for each class. A tie goes to the first class."""
         probabilities = self.probabilities(table)
         columns = {f"p_{label}": probabilities[:, k] for k, label in enumerate(self.labels)}
-        best = pl.Series(self.classes).gather(probabilities.argmax(axis=1))
+        best = pl.Series(self.classes).gather(likeliest(probabilities))
         return pl.DataFrame({"prediction": best, **columns})
 
     def conform(self, table: Table) -> pl.DataFrame:

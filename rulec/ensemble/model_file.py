@@ -53,7 +53,6 @@ class _File(Record):
     table: Schema = Field(alias="schema")
     rules: tuple[_Rule, ...]
     members: tuple[Member, ...]
-    shared: tuple[Term, ...]
     missing: MissingStrategy
     imputer: Imputer | None
     embedding_model: str | None
@@ -78,7 +77,6 @@ def model_to_json(model: Model) -> str:
             for rule, coverage in zip(ensemble.rules, model.coverage, strict=True)
         ),
         members=ensemble.members,
-        shared=ensemble.shared,
         missing=ensemble.missing,
         imputer=ensemble.imputer,
         embedding_model=model.embedding_model,
@@ -148,7 +146,7 @@ def _to_model(record: _File) -> Model:
     return Model(
         schema=record.table,
         classes=record.classes,
-        ensemble=Ensemble(rules, record.members, record.shared, record.missing, record.imputer),
+        ensemble=Ensemble(rules, record.members, record.missing, record.imputer),
         coverage=tuple(rule.coverage for rule in record.rules),
         proposals=tuple(
             tuple(Proposal(parsed[p.text], p.label, p.strength, p.origin) for p in member)
@@ -174,7 +172,7 @@ def _parse(text: str, schema: Schema) -> Condition:
 
 def _check_shapes(record: _File) -> None:
     classes = len(record.classes)
-    terms = [*record.shared, *(term for member in record.members for term in member.terms)]
+    terms = [term for member in record.members for term in member.terms]
     per_class = [member.offsets for member in record.members] + [record.provenance.label_counts]
     if record.baseline:
         per_class += [record.baseline.intercepts, *(i.weights for i in record.baseline.inputs)]

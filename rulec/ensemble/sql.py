@@ -8,15 +8,13 @@ from sqlglot import exp
 from rulec.compiler.sql.query import Query
 from rulec.compiler.sql.rules import SqlBackend
 from rulec.compiler.sql.syntax import Sql
-from rulec.ensemble.formula import UNKNOWN_VALUES
+from rulec.ensemble.formula import TIE, UNKNOWN_VALUES
 from rulec.ensemble.model import Model
 from rulec.ensemble.weights import Ensemble, Member, Term
 from rulec.errors import UnsupportedError
 
 # Up to this size, a ratio of two exponentials neither overflows nor underflows.
 _SAFE_LOGIT = 300
-# Sums in another order differ by less, and must not break a tie.
-_TIE = 1e-12
 
 
 def model_to_sql(model: Model, *, dialect: str, table: str, carry: Sequence[str] = ()) -> str:
@@ -62,15 +60,8 @@ def _odds(
             for rule, weight in weights.items()
         ]
 
-    query.stage("common", "The part of each class's score that all members share.")
-    sums = [weighted(ensemble.shared, k) for k in range(len(labels))]
-    common = [
-        [query.let(query.chain(exp.Add, terms), f"common {label}")] if terms else []
-        for terms, label in zip(sums, labels, strict=True)
-    ]
-
     def logit(member: Member, k: int) -> Sql:
-        terms = [*(column.copy() for column in common[k]), *weighted(member.terms, k)]
+        terms = weighted(member.terms, k)
         offset = query.approximate(member.offsets[k])
         if not terms:
             return query.fill("CAST(x AS DOUBLE)", x=offset)
@@ -84,7 +75,7 @@ def _odds(
     query.stage("odds", "Exponentials of the scores, less the highest if they could overflow.")
     odds = []
     for m, (member, row) in enumerate(zip(ensemble.members, logits, strict=True), 1):
-        if _largest_logit(member, ensemble.shared) > _SAFE_LOGIT:
+        if _largest_logit(member) > _SAFE_LOGIT:
             top = query.let(_greatest(query, row), f"top_{m}")
             # PostgreSQL's EXP raises an error where it would underflow.
             floor = query.constant(-2.0 * _SAFE_LOGIT)
@@ -124,7 +115,7 @@ def _probabilities(
 def _prediction(query: Query, model: Model, probabilities: Sequence[Sql]) -> Sql:
     """The first class that has the highest probability."""
     query.stage("winner", "The highest probability, less a margin within which classes tie.")
-    best = query.let(query.fill(f"x - {_TIE}", x=_greatest(query, probabilities)), "best")
+    best = query.let(query.fill(f"x - {TIE}", x=_greatest(query, probabilities)), "best")
     formula = "CAST(x AS DOUBLE)" if isinstance(model.classes[0], float) else "x"
     *labels, last = (query.fill(formula, x=label) for label in model.classes)
     wins = (query.fill("x >= y", x=p, y=best) for p in probabilities)
@@ -136,8 +127,8 @@ def _greatest(query: Query, values: Sequence[Sql]) -> Sql:
     return query.fill(f"{query.dialect.max}({', '.join(operands)})", **operands)
 
 
-def _largest_logit(member: Member, shared: Sequence[Term]) -> float:
+def _largest_logit(member: Member) -> float:
     highest = list(member.offsets)
-    for term in (*member.terms, *shared):
+    for term in member.terms:
         highest[term.label] += term.weight
     return max(map(abs, (*member.offsets, *highest)))

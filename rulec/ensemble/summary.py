@@ -37,9 +37,9 @@ def rule_table(model: Model) -> pl.DataFrame:
     ensemble, merged = model.ensemble, merged_positions(model)
     weights: dict[tuple[int, int], float] = defaultdict(float)
     origins: dict[tuple[int, int], set[str]] = defaultdict(set)
-    for share, terms in [(1.0, ensemble.shared), *((m.share, m.terms) for m in ensemble.members)]:
-        for term in terms:
-            weights[term.label, merged[term.rule]] += share * term.weight
+    for member in ensemble.members:
+        for term in member.terms:
+            weights[term.label, merged[term.rule]] += member.share * term.weight
             origins[term.label, merged[term.rule]].add(term.origin)
     proposed = [{(p.label, p.condition) for p in member} for member in model.proposals]
     rows = [

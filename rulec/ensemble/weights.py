@@ -43,13 +43,11 @@ class Member(Record):
 
 @dataclass(frozen=True)
 class Ensemble:
-    """p(x) = sum over members of share * softmax(offsets + own terms + shared terms)."""
+    """p(x) = sum over members of share * softmax(offsets + terms)."""
 
     rules: tuple[Condition, ...]
     """Distinct, and each used by some term."""
     members: tuple[Member, ...]
-    shared: tuple[Term, ...] = ()
-    """Terms that every member has, stored and computed once."""
     missing: MissingStrategy = "zero"
     imputer: Imputer | None = None
     """Present exactly when `missing` is `impute`."""

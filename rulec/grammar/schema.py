@@ -14,6 +14,8 @@ from rulec.files import PathLike, read_text, write_text
 from rulec.grammar.spelling import Vocabulary, fold
 
 Kind = Literal["number", "category", "boolean", "date", "text"]
+TRUE_WORDS = ("true", "t", "yes", "y", "1", "1.0")
+FALSE_WORDS = ("false", "f", "no", "n", "0", "0.0")
 _NUMERAL = re.compile(r"-?[0-9]{1,15}(?:\.[0-9]+)?")
 
 

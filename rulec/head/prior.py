@@ -20,6 +20,7 @@ OFFSET_VARIANCE = 32.0
 _MEAN_SIZE = 1.4
 _USUAL_STRENGTH = 3.0
 _RARITY_POWER, _RARITY_FLOOR = 0.4, 0.01
+_COIN_VARIANCE = 0.25
 _CLASS_LIKENESS = 0.5
 _TINY = 1e-12
 
@@ -127,7 +128,8 @@ def _member_weights(
 ) -> Tensor:
     """Members by rules by classes, scaled so that the average member has size one."""
     variances = pool.variances.numpy()[votes.rule]
-    # A rule that seldom holds says more when it does.
+    # A rule that seldom holds says more when it does; one that the pool never tests earns nothing.
+    variances = np.where(variances > 1.001 * pool.ridge, variances, _COIN_VARIANCE)
     weights = votes.strength * votes.emphasis / (variances + _RARITY_FLOOR) ** _RARITY_POWER
     tables = np.zeros((len(kinship.group), votes.member.max(initial=0) + 1, n_classes))
     np.add.at(tables, (votes.rule, votes.member, votes.label), weights)

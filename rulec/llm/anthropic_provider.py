@@ -3,8 +3,9 @@
 import os
 from typing import Any
 
+from rulec.endpoint import SERVER_KEY
 from rulec.errors import DataError
-from rulec.llm.hosted import SERVER_KEY, HostedProvider, given, tokens
+from rulec.llm.hosted import HostedProvider, given, tokens
 from rulec.llm.provider import REFUSED, TRUNCATED, Response
 
 # The API requires a limit, and counts thinking towards it.
@@ -20,7 +21,6 @@ _FAULTS = {
 
 class AnthropicProvider(HostedProvider):
     vendor = "anthropic"
-    home = "https://api.anthropic.com"
     sdk_error = "AnthropicError"
 
     def __init__(self, model: str, **settings: Any) -> None:
@@ -36,11 +36,13 @@ class AnthropicProvider(HostedProvider):
 
         settings["http_client"].event_hooks["response"].append(_decline_long_waits)
         # Gateways are commonly given a token in place of a key; the SDK then finds it itself.
-        if self._key_variable != SERVER_KEY and not os.environ.get(self._key_variable):
+        if self._endpoint.key_variable != SERVER_KEY and not os.environ.get(
+            self._endpoint.key_variable
+        ):
             key = None if os.environ.get("ANTHROPIC_AUTH_TOKEN") else key
         client = anthropic.Anthropic(api_key=key, **settings)
         if not (client.api_key or client.auth_token or client.credentials):
-            raise self._missing_key()
+            raise self._endpoint.missing_key(self.name)
         return client
 
     def _ask(self, client: Any, prompt: str, output_limit: int | None) -> Response:

@@ -1,9 +1,7 @@
-"""What the hosted providers share: settings, the choice of key, one client and plain errors."""
+"""What the hosted providers share: settings, one client and plain errors."""
 
 import importlib
-import ipaddress
 import json
-import os
 import threading
 from abc import abstractmethod
 from collections.abc import Callable
@@ -18,14 +16,12 @@ from pydantic import (
     ValidationError,
 )
 
+from rulec.endpoint import Endpoint
 from rulec.errors import DataError, ProviderError
 from rulec.grammar.schema import Record
 from rulec.llm.provider import Provider, Request, Response
 from rulec.llm.quoting import excerpt
 
-SERVER_KEY = "RULEC_SERVER_KEY"
-# The SDKs refuse to start without a key, though a server of one's own needs none.
-_NO_KEY = "no-key-needed"
 _CLIENT_LOCK = threading.Lock()
 
 
@@ -49,7 +45,6 @@ class HostedProvider(Provider):
 
     vendor: ClassVar[str]
     """Names the SDK's module and its environment variables."""
-    home: ClassVar[str]
     sdk_error: ClassVar[str]
 
     def __init__(
@@ -62,19 +57,15 @@ class HostedProvider(Provider):
     ) -> None:
         self.model = model
         self.options = _checked(options)
-        usual_url = os.environ.get(f"{self.vendor.upper()}_BASE_URL") or self.home
-        self._url = (base_url or usual_url).rstrip("/")
-        host, self.destination = _address(self._url)
-        self._at_home = f".{host}".endswith(f".{urlsplit(self.home).hostname}")
-        self._on_loopback = _is_loopback(host)
-        self._gets_vendor_key = self._on_loopback or self._url == usual_url.rstrip("/")
+        self._endpoint = Endpoint(self.vendor, base_url)
+        self.destination = self._endpoint.destination
         self._http_client = http_client
         self._client: Any = None
         self.name = f"{self.vendor}:{model}"
         self.concurrency = self.options.concurrency
         self.output_limit = self.options.max_output_tokens
         settings = self.options.model_dump(exclude={"timeout", "retries", "concurrency"})
-        place = [self.destination, urlsplit(self._url).path]
+        place = [self.destination, urlsplit(self._endpoint.url).path]
         self.cache_identity = json.dumps([self.name, place, settings])
 
     def __repr__(self) -> str:
@@ -115,42 +106,21 @@ class HostedProvider(Provider):
             sdk = importlib.import_module(self.vendor)
             try:
                 self._client = self._client or self._connect(
-                    self._key(),
-                    base_url=self._url,
+                    self._endpoint.key(),
+                    base_url=self._endpoint.url,
                     timeout=sdk.Timeout(self.options.timeout, connect=min(self.options.timeout, 5)),
                     max_retries=self.options.retries,
-                    http_client=self._new_http_client(sdk),
+                    http_client=self._http_client()
+                    if self._http_client
+                    else self._endpoint.http_client(sdk),
                 )
             except getattr(sdk, self.sdk_error) as error:
                 raise ProviderError(f"{self.name} could not be set up: {error}") from None
             return sdk, self._client
 
-    def _new_http_client(self, sdk: Any) -> Any:
-        if self._http_client:
-            return self._http_client()
-        # A redirect would take rows to a host that the user never named, and a proxy would take
-        # them off a machine that they were meant to stay on.
-        return sdk.DefaultHttpxClient(follow_redirects=False, trust_env=not self._on_loopback)
-
-    @property
-    def _key_variable(self) -> str:
-        """A vendor's key must not travel to someone else's server just because it is set."""
-        if self._at_home or (self._gets_vendor_key and not os.environ.get(SERVER_KEY)):
-            return f"{self.vendor.upper()}_API_KEY"
-        return SERVER_KEY
-
-    def _key(self) -> str | None:
-        key = os.environ.get(self._key_variable, "").strip()
-        if not (key.isascii() and key.isprintable()):
-            raise ProviderError(f"{self._key_variable} holds characters that no key has")
-        return key or (None if self._at_home else _NO_KEY)
-
-    def _missing_key(self) -> ProviderError:
-        return ProviderError(f"{self.name} needs a key: set {self._key_variable}")
-
     def _meaning(self, status: int) -> str:
         if status in (401, 403):
-            return f"refused access; check {self._key_variable}"
+            return f"refused access; check {self._endpoint.key_variable}"
         if 300 <= status < 400:
             return "redirects elsewhere, which is not followed; name the final address"
         if status == 404:
@@ -179,25 +149,6 @@ def _checked(options: dict[str, Any]) -> Options:
     if fault["type"] == "extra_forbidden":
         raise DataError(f"{name!r} is not a request setting; use {', '.join(Options.model_fields)}")
     raise DataError(f"the request setting {name!r} is wrong: {fault['msg'].lower()}")
-
-
-def _address(url: str) -> tuple[str, str]:
-    """The host, then the host with its port. Neither holds a password that the URL may have."""
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("http", "https") and parts.port != 0 and url.isprintable()
-        if usable and parts.hostname:
-            return parts.hostname, parts.netloc.rpartition("@")[2]
-    except ValueError:
-        pass
-    raise DataError("the base URL must look like http://localhost:8080/v1 or https://HOST/v1")
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def _server_message(body: object) -> object:

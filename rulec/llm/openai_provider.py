@@ -10,14 +10,13 @@ _FAULTS = {"length": TRUNCATED, "max_output_tokens": TRUNCATED, "content_filter"
 
 class OpenAIProvider(HostedProvider):
     vendor = "openai"
-    home = "https://api.openai.com/v1"
     sdk_error = "OpenAIError"
 
     def _connect(self, key: str | None, **settings: Any) -> Any:
         import openai
 
         if key is None:
-            raise self._missing_key()
+            raise self._endpoint.missing_key(self.name)
         client = openai.OpenAI(api_key=key, **settings)
         # The SDK imports an API on first use, which several threads must not do at once.
         getattr(client, self._api)
@@ -25,7 +24,7 @@ class OpenAIProvider(HostedProvider):
 
     @property
     def _api(self) -> str:
-        return self.options.api or ("responses" if self._at_home else "chat")
+        return self.options.api or ("responses" if self._endpoint.at_home else "chat")
 
     def _ask(self, client: Any, prompt: str, output_limit: int | None) -> Response:
         # Left to their defaults, both APIs may keep the prompt, and so the rows in it.
@@ -55,7 +54,7 @@ class OpenAIProvider(HostedProvider):
         self, client: Any, prompt: str, output_limit: int | None, common: dict[str, Any]
     ) -> Response:
         # OpenAI's reasoning models reject the older name; Ollama lists no other.
-        limit = {"max_completion_tokens" if self._at_home else "max_tokens": output_limit}
+        limit = {"max_completion_tokens" if self._endpoint.at_home else "max_tokens": output_limit}
         reply = client.chat.completions.create(
             messages=[{"role": "user", "content": prompt}],
             **common,

@@ -6,7 +6,7 @@ from typing import NoReturn
 import polars as pl
 
 from rulec.errors import DataError
-from rulec.grammar.schema import Column, Kind
+from rulec.grammar.schema import FALSE_WORDS, TRUE_WORDS, Column, Kind
 from rulec.tables import dates, numbers
 from rulec.tables.categories import as_text, blank, respell, trim
 from rulec.tables.options import ReadOptions
@@ -17,8 +17,6 @@ MARKER = (
     r"|#(?:n/a|div/0!|value!|ref!|num!|name\?|null!))$"
 )
 """What stands for a missing value, except in a column of text."""
-_TRUE = ("true", "t", "yes", "y", "1", "1.0")
-_FALSE = ("false", "f", "no", "n", "0", "0.0")
 _PROBE_ROWS = 500
 
 
@@ -203,7 +201,7 @@ class ColumnReader:
         return dates.with_times(days, cells)
 
     def _booleans(self, cells: pl.Series) -> pl.Series:
-        meanings = dict.fromkeys(_TRUE, True) | dict.fromkeys(_FALSE, False)
+        meanings = dict.fromkeys(TRUE_WORDS, True) | dict.fromkeys(FALSE_WORDS, False)
         values = cells.str.to_lowercase().replace_strict(meanings, default=None)
         if values.count() < cells.count():
             self._refuse(cells, values, "true or false")

@@ -50,7 +50,7 @@ def test_openai_key_does_not_go_to_another_server(server, monkeypatch):
     OpenAIEncoder(base_url="http://other.test/v1").fit(["c", "d"])
     OpenAIEncoder().fit(["a", "b"])
     keys = [request.headers["authorization"] for request in server.requests]
-    assert keys == ["Bearer none", "Bearer own", "Bearer sk-secret"]
+    assert keys == ["Bearer no-key-needed", "Bearer own", "Bearer sk-secret"]
 
 
 def test_redirect_is_not_followed(server):

@@ -105,6 +105,12 @@ def test_own_rules_are_used_as_written_alone_and_join_an_llms(replay):
     assert {"llm", "user"} <= set(beside.rules_["origin"])
 
 
+def test_a_rule_that_never_held_gets_no_outsized_weight():
+    model = rulec.RuleClassifier(rules=RULES + "- income > 1e9", classes=["bad", "good"]).fit(X)
+    weights = dict(model.rules_.select("rule", "weight").iter_rows())
+    assert weights.pop("`income` > 1000000000") <= max(weights.values())
+
+
 def test_an_exported_rule_that_is_struck_stays_out(loan_model):
     text = "\n".join(
         line for line in loan_model.export_rules().splitlines() if "`home`" not in line

@@ -45,13 +45,14 @@ def made(fitted, classes=("a", "b", "c"), members=3, rules=6, scale=1.0, missing
         rules=tuple(databases.parsed(texts, fitted.schema)),
         members=tuple(
             Member(
-                terms=terms(random.integers(rules, size=8).tolist()),
+                terms=terms(
+                    [*random.integers(rules, size=8).tolist(), *range(place, rules, members)]
+                ),
                 offsets=tuple(scale * random.normal(size=len(classes))),
                 share=share,
             )
-            for share in shares
+            for place, share in enumerate(shares)
         ),
-        shared=terms(range(rules)),
         missing=missing,
     )
     return dataclasses.replace(fitted, classes=classes, ensemble=ensemble)
@@ -74,7 +75,7 @@ def test_a_fitted_model(database, fitted):
 
 
 @pytest.mark.parametrize("missing", ["zero", "half"])
-def test_members_shares_and_shared_terms(database, fitted, missing):
+def test_members_and_their_shares(database, fitted, missing):
     check(database, made(fitted, missing=missing))
 
 

@@ -73,7 +73,7 @@ def predict(ensemble, table=TEST_X):
     total = 0
     for voter in ensemble.members:
         logits = np.tile(voter.offsets, (len(table), 1))
-        for term in (*voter.terms, *ensemble.shared):
+        for term in voter.terms:
             logits[:, term.label] += term.weight * truth[:, term.rule]
         total += voter.share * np.exp(logits) / np.exp(logits).sum(axis=1, keepdims=True)
     return total

@@ -10,13 +10,13 @@ from contextlib import suppress
 
 import polars as pl
 
-from rulec.compiler.columns import _FALSE, _TRUE, conform_series, missing_numbers, require_present
+from rulec.compiler.columns import conform_series, missing_numbers, require_present
 from rulec.compiler.sql.dialects import POSTGRES, SQLITE
 from rulec.compiler.sql.query import Query
 from rulec.compiler.sql.syntax import Constant, Sql
 from rulec.errors import UnsupportedError
 from rulec.grammar import nodes
-from rulec.grammar.schema import Column, Schema
+from rulec.grammar.schema import FALSE_WORDS, TRUE_WORDS, Column, Schema
 
 Arms = list[tuple[Sql | Constant, Sql | Constant]]
 
@@ -122,7 +122,7 @@ class _Reader:
             arms.append((query.fill("x IS NOT NULL", x=flag), flag))
         text = self._unless_among(self._spelled(text), codes)
         word = self._let(query.fill("LOWER(TRIM(x))", x=text), "word")
-        arms += [(query.one_of(word, _TRUE), True), (query.one_of(word, _FALSE), False)]
+        arms += [(query.one_of(word, TRUE_WORDS), True), (query.one_of(word, FALSE_WORDS), False)]
         arms.append((query.fill("x <> ''", x=word), self._failure(word, "BOOLEAN")))
         return query.case(arms)
 
