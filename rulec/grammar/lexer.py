@@ -160,7 +160,9 @@ class Lexer:
             if bracket == "(" and scan.text.endswith("range", 0, scan.position):
                 message = "range(a, b) may or may not hold b"
                 scan.refuse("ambiguous", message, "write range [a, b] or range [a, b)")
-            return bool(_RANGE_BRACKET.match(scan.text, scan.position))
+            # In canonical text, a round bracket here only groups the low end.
+            is_group = bracket == "(" and not scan.bare
+            return not is_group and bool(_RANGE_BRACKET.match(scan.text, scan.position))
         is_strings = bracket != "(" and lex_strings.expecting_column(scan) is not None
         return is_strings or scan.previous in ("_IN", "_NOT_IN")
 
@@ -171,7 +173,8 @@ class Lexer:
         if not follows_literal or scan.column is None or scan.role == "FUNCTION":
             return False
         start += text.startswith("-", start) and not scan.column.holds_strings
-        for pattern in (QUOTED, dates.DATE, quantities.NUMBER):
+        # In canonical text, a number or a date after `or` opens the next test.
+        for pattern in (QUOTED, dates.DATE, quantities.NUMBER) if scan.bare else (QUOTED,):
             if (literal := pattern.match(text, start)) and VALUE_ENDS.match(text, literal.end()):
                 return True
         return lex_strings.is_further_category(scan, start, scan.column)

@@ -125,7 +125,9 @@ def _comment_start(text: str, schema: Schema) -> int:
 
 
 def _continues(last: Line, line: Line, in_list: bool, schema: Schema) -> bool:
-    if line.text.startswith(REPLY_BREAK) or line.code.rstrip("*_").endswith(":"):
+    ends_in_colon = line.code.rstrip("*_").endswith(":")
+    is_heading = ends_in_colon and not _opens_with_test(line.text, 0, schema)
+    if is_heading or line.text.startswith(REPLY_BREAK):
         return False
     if _UNFINISHED.search(last.code[-14:].replace("**", "")):
         return True

@@ -17,6 +17,7 @@ VALUE_ENDS = re.compile(
 )
 _NOT_SPACE = re.compile(r"[^\s\u200b\ufeff]")
 _SPACED_ITEMS = re.compile(r"[^\])}]*?(?:[,;]\s|\sto\s|\d\s?[-–]\s?\d)")
+_OPERATORS = frozenset({"PLUS", "MINUS", "TIMES", "DIVIDE", "MODULO", "POWER", "_AND", "_OR"})
 _OPERAND_STARTS = ("_LPAR", "FUNCTION", "BOOLEAN")
 
 
@@ -31,7 +32,7 @@ class Scan:
 
     def __init__(self, text: str, schema: Schema, bare: bool) -> None:
         self.text, self.schema, self.bare = text, schema, bare
-        self.position = self.count = 0
+        self.position = self.count = self._operators = 0
         self.previous = self.before_previous = ""
         self.column: Column | None = None
         """The latest column, which gives meaning to the values after it."""
@@ -73,6 +74,10 @@ class Scan:
         self.brackets.append(Bracket(role, spaced))
 
     def emit(self, kind: str, end: int, value: Any = None) -> Token:
+        self._operators += kind in _OPERATORS and self.after_operand
+        if self._operators > limits.MAX_OPERATORS:
+            message = f"a rule has at most {limits.MAX_OPERATORS:,} operators"
+            self.refuse("too-large", message, "split it")
         token = Token(kind, kind, self.position, end_pos=end)
         token.value = value
         if kind in PREDICATE_STARTS:

@@ -25,7 +25,8 @@ _LISTED_CATEGORIES = 8
 
 
 def form(syntax: Syntax) -> str:
-    return syntax.type if isinstance(syntax, Token) else syntax.data
+    # A tree's name is itself a Token, whose comparisons are slow.
+    return syntax.type if isinstance(syntax, Token) else str(syntax.data)
 
 
 def parts(syntax: Syntax) -> list[Any]:

@@ -63,6 +63,7 @@ def test_every_fault_of_a_rule_is_placed():
         "Age" + " % 2" * 30 + " > 1",
         "(" * 3 + " / ".join(["Age"] * 100) + ") ^ 2" * 3 + " > 1",
         "Age > 5 " + "*" * 60_000 + "x",
+        "Age > 1" + " or > 2" * (limits.MAX_OPERATORS + 1),
         "Age > " + "1" * limits.MAX_RULE_CHARACTERS,
         "Age > 1\n" * (limits.MAX_DOCUMENT_CHARACTERS // 7),
     ],
