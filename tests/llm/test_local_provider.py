@@ -248,7 +248,7 @@ def test_the_preview_shows_every_question_and_needs_no_model():
     brief, _ = make_brief()
     replies(oracle := Scripted(calculating([" age > 1:"] * 2)), brief)
     shown = preview(brief)
-    assert all(q.request in shown and q.lead in shown for q in oracle.asked)
+    assert all(line in shown for q in oracle.asked for line in (q.request, *q.lead.split("\n")))
     assert "in years" in shown
     assert "in years" not in preview(replace(brief, style=PromptStyle(descriptions=False)))
 
@@ -268,7 +268,7 @@ def test_long_text_is_cut_and_cannot_start_a_line():
 
 def test_many_values_share_a_budget_of_questions():
     table = pl.DataFrame({f"c{i}": [f"v{j}" for j in range(30)] * 2 for i in range(20)})
-    assert preview(make_brief(table, {})[0]).count("\nModel:") == 300
+    assert preview(make_brief(table, {})[0]).count("\n  * ") == 300
 
 
 @pytest.mark.parametrize("classes", [("0", "1"), ("False", "True")])

@@ -61,7 +61,8 @@ def _download(model: str) -> Path:
     except (OSError, ValueError, HTTPError) as error:
         raise ProviderError(
             f"the model {model!r} is not a folder, and cannot be fetched from the model hub: "
-            f"{error.__cause__ or error}\nCheck the name and the connection, or name a copy as local:FOLDER."
+            f"{error.__cause__ or error}\n"
+            "Check the name and the connection, or name a copy as local:FOLDER."
         ) from error
 
 

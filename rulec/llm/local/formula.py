@@ -38,7 +38,8 @@ class Formula(Topic):
         self._variables: dict[str, Column] = {}
         # Members list the columns in different orders, and should share one question.
         for column in sorted(columns, key=lambda column: column.name):
-            name = re.sub(r"\W+|^(?=\d)|^$", "_", column.name[:_LONGEST_VARIABLE])
+            name = "_".join(re.findall(r"\w+", column.name[:_LONGEST_VARIABLE]))
+            name = name if name.isidentifier() else f"_{name}"
             while name in self._variables:
                 name += "_"
             self._variables[name] = column

@@ -58,7 +58,7 @@ def _device_with_room(size: int) -> torch.device:
 
 def _multiplies_bfloat16(device: torch.device) -> bool:
     if device.type == "cuda":
-        return torch.cuda.is_bf16_supported(including_emulation=False)
+        return bool(torch.cuda.is_bf16_supported(including_emulation=False))
     if device.type == "mps":
         return True
     capabilities = torch.cpu.get_capabilities()

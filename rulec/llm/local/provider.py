@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from operator import attrgetter
 
 from rulec.errors import ProviderError
 from rulec.llm.brief import Brief
@@ -93,8 +92,14 @@ def _topics(brief: Brief) -> list[Topic]:
 
 
 def _transcript(questions: Iterable[Question]) -> Iterator[str]:
-    """Each user's turn once, then the turns begun for the model, with their options."""
-    asked = attrgetter("request")
-    for request, group in groupby(sorted(questions, key=asked), asked):
-        yield f"\nUser: {request}"
-        yield from (f"Model: {q.lead}[{' | '.join(q.options) or '...'}]" for q in group)
+    """The lines that questions share, once; then each one's last line, with its options."""
+    for shared, group in groupby(sorted(questions, key=_shared_lines), _shared_lines):
+        yield f"\n{shared}"
+        for question in group:
+            last_line = question.lead.rpartition("\n")[2]
+            yield f"  * {last_line}[{' | '.join(question.options) or '...'}]"
+
+
+def _shared_lines(question: Question) -> str:
+    opening = question.lead.rpartition("\n")[0]
+    return f"User: {question.request}\nModel: {opening}".rstrip()
