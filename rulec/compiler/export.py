@@ -18,6 +18,15 @@ _SIGNS = {
 }  # fmt: skip
 
 
+_AS_FLOAT64 = '''
+
+def as_float64(column, dtype):
+    """Through text, a 32-bit 0.1 becomes 0.1 and not 0.10000000149."""
+    return (column.cast(pl.String) if dtype == pl.Float32 else column).cast(pl.Float64)
+
+'''
+
+
 class _Source:
     """Stands in for Polars and writes down what is done to it, so the back end exists once."""
 
@@ -60,12 +69,18 @@ def to_polars_source(
     The rules are Boolean and false where unknown or, given a number for `unknown`, numeric.
     """
     api: Any = _Source("pl")
-    lines = ["import datetime", "", "import polars as pl", "", "COLUMNS = {"]
+    lines = [
+        "import datetime",
+        "",
+        "import polars as pl",
+        "" if storage else _AS_FLOAT64,
+        "COLUMNS = {",
+    ]
     for column in schema.select(columns_of(*rules.values())).columns:
         dtype = (storage or {}).get(column.name) or getattr(pl, TARGET_TYPES[column.kind])()
         stored = literal_column(column.name, api)
         if storage is None and column.kind == "number":
-            stored = stored.cast(api.Float64)
+            stored = stored.pipe_with_dtype(_Source("as_float64"))
         lines.append(f"    {column.name!r}: {convert(stored, dtype, column, api=api)},")
     backend = PolarsBackend(lambda name: _Source(f"COLUMNS[{name!r}]"), api=api)
     lines += ["}", "", "RULES = ["]

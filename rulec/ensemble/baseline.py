@@ -4,6 +4,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulec.ensemble.fit_schema import one_row_values
 from rulec.frames import column_of
 from rulec.grammar.schema import Record, Schema
 
@@ -45,7 +46,8 @@ def fit_baseline(
     inputs = []
     for column in schema.usable:
         if column.kind == "category":
-            counts = column_of(pool, column.name).drop_nulls().value_counts()
+            values = column_of(pool, column.name).drop_nulls()
+            counts = values.filter(~values.is_in(list(one_row_values(values)))).value_counts()
             common = counts.sort("count", "value", descending=True)["value"].head(_MOST_CATEGORIES)
             inputs += [LinearInput(column=column.name, category=value) for value in common]
         elif column.kind != "text":

@@ -18,7 +18,7 @@ from rulec.ensemble.formula import likeliest
 from rulec.ensemble.metrics import Evaluation
 from rulec.ensemble.model import Model
 from rulec.ensemble.model_file import load_model, save_model
-from rulec.ensemble.ruleset import html_table
+from rulec.ensemble.notebook import html_table
 from rulec.ensemble.settings import Settings
 from rulec.ensemble.summary import export_rules, rule_table
 from rulec.errors import DataError

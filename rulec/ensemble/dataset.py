@@ -1,6 +1,5 @@
 """What a fit may look at: the schema, the labelled rows and a sample of all rows."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,14 +7,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from rulec.compiler.columns import conform, conform_series
+from rulec.compiler.columns import conform
 from rulec.ensemble import labels as labelling
+from rulec.ensemble.fit_schema import settle_schema
 from rulec.ensemble.labels import UNLABELLED, Label
 from rulec.ensemble.settings import Settings
 from rulec.errors import DataError
 from rulec.frames import Table, by_position, column_of, require_features, to_polars
-from rulec.grammar.inference import infer_schema, looks_like_identifier
-from rulec.grammar.schema import Column, Schema
+from rulec.grammar.schema import Schema
 
 POOL_ROWS = 20_000
 
@@ -43,14 +42,19 @@ def prepare(
     settings: Settings, X: Table, y: Any, unlabelled: Table | None, sample_weight: Any, seed: int
 ) -> Dataset:
     frame = require_features(X)
-    parts = [frame] if unlabelled is None else [frame, _like(frame, unlabelled, settings.exclude)]
+    parts = [frame]
+    if unlabelled is not None:
+        parts.append(to_polars(by_position(unlabelled, frame.columns, "the fit"), frame.columns))
     if not sum(part.height for part in parts):
         raise DataError("the table has no rows")
     given = labelling.read_labels(y, frame.height)
     classes = labelling.find_classes(given, settings.classes)
     labels = labelling.encode(given, classes)
     weights = _sample_weights(sample_weight, frame.height)
-    schema, identifiers = _schema(settings, _stack(parts))
+    schema, identifiers = settle_schema(settings, parts, _target_among(frame, y, given))
+    for column in schema.usable:
+        if column.name not in parts[-1].columns:
+            raise DataError(f"the unlabelled rows lack the column {column.name!r}")
 
     rows = np.flatnonzero((labels != UNLABELLED) & (weights > 0))
     parts[0] = frame.filter(weights > 0) if sample_weight is not None else frame
@@ -72,91 +76,13 @@ def prepare(
     )
 
 
-def _like(frame: pl.DataFrame, unlabelled: Table, excluded: Sequence[str]) -> pl.DataFrame:
-    extra = to_polars(by_position(unlabelled, frame.columns, "the fit"), frame.columns)
-    for name in frame.columns:
-        if name not in extra.columns and name not in excluded:
-            raise DataError(f"the unlabelled rows lack the column {name!r}")
-    return extra
-
-
-def _stack(parts: list[pl.DataFrame]) -> pl.DataFrame:
-    """All rows in one frame, from which to infer the schema."""
-    types = [part.schema for part in parts]
-    if clashes := {name for name, dtype in types[-1].items() if dtype != types[0][name]}:
-        parts = [
-            pl.DataFrame(
-                {
-                    n: _loosened(column_of(part, n)) if n in clashes else part[n]
-                    for n in part.columns
-                }
-            )
-            for part in parts
-        ]
-    try:
-        return pl.concat(parts, how="diagonal_relaxed")
-    except pl.exceptions.PolarsError as error:
-        raise DataError(f"the labelled and unlabelled rows disagree on a type: {error}") from None
-
-
-def _loosened(values: pl.Series) -> pl.Series:
-    """For a column stored in two ways: numbers if its strings all are, else plain strings."""
-    if values.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return values
-    strings = values.cast(pl.String)
-    numbers = strings.cast(pl.Float64, strict=False)
-    is_numeric = values.dtype == pl.String and numbers.null_count() == strings.null_count()
-    return numbers if is_numeric and not strings.str.contains(r"^0\d").any() else strings
-
-
-def _schema(settings: Settings, everything: pl.DataFrame) -> tuple[Schema, tuple[str, ...]]:
-    """A given schema settles its own columns, identifiers too; the rest are inferred."""
-    stated = _stated_columns(settings.schema, everything.columns)
-    descriptions = dict(settings.descriptions or {})
-    inferred = infer_schema(everything, descriptions)
-    exclude = {inferred.resolve(name, "to exclude") for name in _names(settings.exclude)}
-    include = {inferred.resolve(name, "to include") for name in _names(settings.include)}
-    columns, identifiers = [], []
-    for guess in inferred.columns:
-        name = guess.name
-        column = _completed(stated[name], column_of(everything, name)) if name in stated else guess
-        is_settled = name in stated or name in include or name in exclude or column.excluded
-        if not is_settled and looks_like_identifier(everything[name]):
-            identifiers.append(name)
-        if column.excluded or name in exclude or name in identifiers:
-            column = Column(name=name, kind=column.kind, excluded=True)
-        elif name in descriptions:
-            column = column.changed(description=descriptions[name])
-        columns.append(column)
-    schema = Schema(columns=tuple(columns))
-    if not schema.usable:
-        raise DataError("every column is excluded or looks like an identifier; include one")
-    return schema, tuple(identifiers)
-
-
-def _stated_columns(schema: Schema | None, names: list[str]) -> dict[str, Column]:
-    """Matched as loosely as rules are, so that another letter case cannot undo an exclusion."""
-    if schema is None:
-        return {}
-    found = {name: schema.vocabulary.lookup(name) for name in names}
-    return {
-        name: schema.by_name[match[0]].changed(name=name)
-        for name, match in found.items()
-        if len(match) == 1
-    }
-
-
-def _completed(column: Column, series: pl.Series) -> Column:
-    """A category column with the categories that the data adds."""
-    if column.kind != "category" or column.excluded:
-        return column
-    values = conform_series(series.unique(), column)
-    known = [category for category in column.categories if category not in column.missing]
-    return column.changed(categories=tuple(dict.fromkeys([*known, *values.drop_nulls().sort()])))
-
-
-def _names(names: Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
+def _target_among(frame: pl.DataFrame, y: Any, labels: pl.Series) -> str | None:
+    """The target, if it was left among the features, where it would give the answer away."""
+    name = str(getattr(y, "name", None))
+    if name not in frame.columns:
+        return None
+    same = column_of(frame, name).cast(pl.String, strict=False) == labels.cast(pl.String)
+    return name if same.all() else None
 
 
 def _sample_weights(sample_weight: Any, rows: int) -> NDArray[np.float64]:

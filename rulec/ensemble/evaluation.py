@@ -1,6 +1,5 @@
 """Scoring a model on rows that neither the LLM nor the head has seen."""
 
-from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -21,6 +20,7 @@ from rulec.ensemble.settings import Settings
 from rulec.ensemble.training import Evidence, Training, train
 from rulec.errors import DataError
 from rulec.frames import Table, to_polars
+from rulec.grammar.schema import Schema
 from rulec.progress import progress
 
 
@@ -33,12 +33,8 @@ def evaluate(model: Model, X: Table, y: Any) -> Evaluation:
     frame, labels = _read(model, X, y)
     rows = np.flatnonzero(labels != labelling.UNLABELLED)
     conformed, labels = conform(frame[rows], model.schema), labels[rows]
-    # A row is set aside once for each time that the fit saw it: its twins are new evidence.
-    seen = Counter(model.provenance.labelled_digests)
-    is_new = np.ones(len(labels), dtype=bool)
-    for index, digest in enumerate(row_digests(conformed, labels) if seen else ()):
-        is_new[index] = seen[digest] == 0
-        seen[digest] -= not is_new[index]
+    seen = set(model.provenance.labelled_digests)
+    is_new = np.array([digest not in seen for digest in row_digests(conformed)], dtype=bool)
     if len(np.unique(labels[is_new])) < 2:
         raise NothingHeldOut(
             f"the fit saw {(~is_new).sum():,} of these {len(labels):,} labelled rows, and the "
@@ -61,21 +57,23 @@ def cross_validate(
     The proposed rules are reused only if no labelled row shaped them. Otherwise each fold drafts
     its own with the LLM in `redraft`.
     """
-    from sklearn.model_selection import StratifiedKFold
+    from sklearn.model_selection import StratifiedGroupKFold
 
     frame, labels = _read(model, X, y)
     rows = np.flatnonzero(labels != labelling.UNLABELLED)
-    counts = np.bincount(labels[rows], minlength=len(model.classes))
+    # Copies of a row stay in one fold, or each would be scored by a model that had seen it.
+    copies = np.array(row_digests(conform(frame[rows], model.schema)))
+    counts = np.array([len(set(copies[labels[rows] == k])) for k in range(len(model.classes))])
     if folds < 2 or counts.min() < 2:
         raise NothingHeldOut(
-            "cross-validation needs two or more folds, and two labels of each class"
+            "cross-validation needs two or more folds, and two distinct rows of each class"
         )
     settings = _fold_settings(model, redraft)
     folds = min(folds, int(counts.min()))
-    splitter = StratifiedKFold(folds, shuffle=True, random_state=model.provenance.seed % 2**32)
+    splitter = StratifiedGroupKFold(folds, shuffle=True, random_state=model.provenance.seed % 2**32)
     held_out, parts = [], []
     with progress("Cross-validating", folds, "folds") as advance:
-        for _, test in splitter.split(rows, labels[rows]):
+        for _, test in splitter.split(rows, labels[rows], copies):
             keep = np.ones(len(labels), dtype=bool)
             keep[rows[test]] = False
             known = pl.Series(labels[keep]).replace(labelling.UNLABELLED, None)
@@ -94,7 +92,7 @@ def cross_validate(
             held_out.append(rows[test])
             parts.append(_all_probabilities(refitted, conform(frame[rows[test]], refitted.schema)))
             advance(1)
-    scores = {name: np.vstack([part[name] for part in parts]) for name in parts[0]}
+    scores = {name: np.vstack([part[name] for part in parts]) for name in min(parts, key=len)}
     return _evaluation(
         model, f"{folds}-fold cross-validation", labels[np.concatenate(held_out)], scores, 0
     )
@@ -115,6 +113,10 @@ def settings_of(model: Model) -> Settings:
         else None,
         class_weight=dict(zip(model.classes, record.class_weights, strict=True)),
         n_members=len(model.proposals),
+        n_rules=record.rules_per_class,
+        prompt_descriptions=record.prompt_descriptions,
+        prompt_reasoning=record.prompt_reasoning,
+        sql_only=record.sql_only,
         send_rows=record.rows_sent,
         prompt="paper" if record.prompt == "paper" else "default",
         embedding_model=model.embedding_model,
@@ -123,9 +125,10 @@ def settings_of(model: Model) -> Settings:
 
 
 def _fold_settings(model: Model, redraft: Settings | None) -> Settings:
+    usable = Schema(columns=model.schema.usable)
     if not model.provenance.rules_saw_labels:
-        return settings_of(model)
-    has_own_rules = any(p.origin == "user" for member in model.proposals for p in member)
+        return replace(settings_of(model), schema=usable)
+    has_own_rules = model.provenance.has_given_rules
     provider = provider_for(redraft) if redraft and redraft.llm and not has_own_rules else None
     if redraft is None or provider is None or provider.fixed_members is not None:
         way_out = "evaluate on newly labelled rows"
@@ -134,11 +137,16 @@ def _fold_settings(model: Model, redraft: Settings | None) -> Settings:
         raise NothingHeldOut(
             f"the labelled rows shaped these rules, so no fold is held out; {way_out}"
         )
-    return replace(redraft, schema=model.schema, classes=model.classes, exclude=(), include=())
+    return replace(redraft, schema=usable, classes=model.classes, exclude=(), include=())
 
 
 def _read(model: Model, X: Table, y: Any) -> tuple[pl.DataFrame, NDArray[np.int64]]:
     frame = to_polars(X, [column.name for column in model.schema.usable])
+    for column in model.schema.usable:
+        if column.name not in frame.columns:
+            raise DataError(
+                f"the table lacks {column.name!r}; evaluation needs every column of the fit"
+            )
     return frame, labelling.encode(labelling.read_labels(y, frame.height), model.classes)
 
 

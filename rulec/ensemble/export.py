@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from rulec.compiler.export import to_json, to_polars_source
-from rulec.ensemble.formula import UNKNOWN_VALUES
+from rulec.ensemble.formula import TIE, UNKNOWN_VALUES
 from rulec.ensemble.model import Model
 from rulec.ensemble.weights import Term
 from rulec.errors import UnsupportedError
@@ -36,7 +36,8 @@ def predict(frame):
         pl.sum_horizontal(MEMBERS[m][0] * softmax(m, k) for m in members).alias(f"p_{LABELS[k]}")
         for k in classes
     )
-    best = pl.concat_list(pl.all()).list.arg_max().replace_strict(list(classes), CLASSES)
+    nearly_best = pl.max_horizontal(pl.all()) - TIE
+    best = pl.coalesce(pl.when(pl.nth(k) >= nearly_best).then(pl.lit(CLASSES[k])) for k in classes)
     return probabilities.select(best.alias("prediction"), pl.all())
 '''
 
@@ -56,6 +57,7 @@ def model_to_polars_source(model: Model, storage: Mapping[str, pl.DataType] | No
     lines = [
         to_polars_source(rules, model.inputs, storage, UNKNOWN_VALUES[ensemble.missing]),
         f"CLASSES = {list(model.classes)!r}",
+        f"TIE = {TIE!r}",
         f"LABELS = {list(model.labels)!r}",
         "# Each member's share, then for each class its offset, then for each class its terms:",
         "# pairs of a position in RULES and a weight.",

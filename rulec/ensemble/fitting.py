@@ -15,12 +15,13 @@ from rulec.compiler.simplify import representatives
 from rulec.ensemble.bagging import make_briefs
 from rulec.ensemble.baseline import fit_baseline
 from rulec.ensemble.dataset import Dataset, prepare
+from rulec.ensemble.fit_schema import without_row_values
 from rulec.ensemble.labels import Label, require_position
 from rulec.ensemble.model import Model
 from rulec.ensemble.provenance import Provenance, row_digests
 from rulec.ensemble.settings import Settings
 from rulec.ensemble.similarity import EmbeddingSimilarity, fix_cutoffs
-from rulec.ensemble.summary import EXPORT_MARK
+from rulec.ensemble.summary import is_exported, origin_of
 from rulec.ensemble.training import Evidence, Head, Training, train
 from rulec.ensemble.weights import MissingStrategy, Origin, Proposal
 from rulec.errors import DataError
@@ -71,9 +72,14 @@ def fit_model(
         identifiers=data.identifiers,
         drafting=log,
         prompt=None if provider is None else settings.prompt,
+        prompt_descriptions=settings.prompt_descriptions,
+        prompt_reasoning=settings.prompt_reasoning,
+        rules_per_class=settings.n_rules,
+        sql_only=settings.sql_only,
         columns_sent=tuple(column.name for column in data.schema.usable if column.name in shown),
         rows_sent=rows_sent,
-        rules_saw_labels=rows_sent or EXPORT_MARK in (own_text or ""),
+        has_given_rules=bool(own),
+        rules_saw_labels=rows_sent or is_exported(own_text or ""),
         labelled_digests=(),
     )
     return weigh(members, data, provenance, settings.missing, settings.embedding_model)
@@ -105,10 +111,10 @@ def weigh(
     )
     record = {
         "label_counts": tuple(np.bincount(data.labels, minlength=n_classes).tolist()),
-        "labelled_digests": tuple(sorted(row_digests(data.labelled, data.labels))),
+        "labelled_digests": tuple(sorted(set(row_digests(data.labelled)))),
     }
     return Model(
-        schema=data.schema,
+        schema=without_row_values(data.schema, data.pool, [*first, *ensemble.rules]),
         classes=data.classes,
         ensemble=ensemble,
         coverage=tuple((truth(ensemble.rules, data.pool) == 1).mean(axis=0).round(6).tolist()),
@@ -204,7 +210,7 @@ def _own_rules(text: str, data: Dataset, sql_only: bool) -> list[Proposal]:
             raise DataError(
                 f"line {rule.line}: SQL cannot express `is about`; use `contains` or `is like`"
             )
-    return [_proposal(rule, data, "user") for rule in document.rules]
+    return [_proposal(rule, data, origin_of(rule)) for rule in document.rules]
 
 
 def _proposal(rule: Rule, data: Dataset, origin: Origin) -> Proposal:

@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 from rulec.errors import DataError
 from rulec.frames import to_series
 from rulec.grammar.schema import Column
+from rulec.grammar.spelling import fold
 
 Label = bool | int | float | str
 MAX_CLASSES = 50
 UNLABELLED = -1
+_MISSING_MARKERS = ("na", "n/a", "#n/a", "nan", "null", "?")
 
 
 def label_text(label: Label) -> str:
@@ -56,6 +58,8 @@ def find_classes(labels: pl.Series, named: Sequence[Label] | None) -> tuple[Labe
             if strays := [c for c in classes if position_of(c, tuple(named)) is None]:
                 raise DataError(f"the label {strays[0]!r} is not among the classes {list(named)}")
         classes = list(set(listed))
+    elif labels.dtype == pl.String and len(classes) <= MAX_CLASSES:
+        _refuse_stray_spellings(sorted(classes))
     if not classes:
         raise DataError("no row has a label; give labels, or name the classes to fit without any")
     if len(classes) == 1:
@@ -67,6 +71,21 @@ def find_classes(labels: pl.Series, named: Sequence[Label] | None) -> tuple[Labe
             f"the target has {len(classes):,} distinct values; the limit is {MAX_CLASSES}"
         )
     return tuple(sorted(classes))
+
+
+def _refuse_stray_spellings(classes: list[str]) -> None:
+    way_out = "or name the classes if it really is one"
+    first: dict[str, str] = {}
+    for label in classes:
+        if len(classes) > 2 and label.strip().lower() in _MISSING_MARKERS:
+            raise DataError(
+                f"the label {label!r} seems to mean no label; make it missing, {way_out}"
+            )
+        if (other := first.setdefault(fold(label), label)) != label:
+            raise DataError(
+                f"the label {label!r} seems to be {other!r}; merge them with "
+                f"rulec.tables.clean_labels, {way_out}"
+            )
 
 
 def _like(example: Label, name: Label) -> Label:

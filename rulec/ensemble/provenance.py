@@ -3,10 +3,8 @@
 import hashlib
 import json
 
-import numpy as np
 import polars as pl
-from numpy.typing import NDArray
-from pydantic import NonNegativeInt
+from pydantic import NonNegativeInt, PositiveInt
 
 from rulec.ensemble.training import Head
 from rulec.grammar.schema import Record
@@ -29,15 +27,21 @@ class Provenance(Record):
     drafting: DraftLog | None
     """None if no LLM was asked."""
     prompt: str | None
+    prompt_descriptions: bool
+    prompt_reasoning: bool
+    rules_per_class: PositiveInt
+    sql_only: bool
     columns_sent: tuple[str, ...]
     rows_sent: bool
+    has_given_rules: bool
+    """Whether rules were passed to the fit, beside or in place of an LLM's."""
     rules_saw_labels: bool
     """Whether the proposed rules may have been shaped by the labelled rows."""
     labelled_digests: tuple[str, ...]
-    """One per labelled row, by which evaluation knows the row again."""
+    """Of each distinct labelled row, by which evaluation knows the row again."""
 
 
-def row_digests(conformed: pl.DataFrame, labels: NDArray[np.int64]) -> list[str]:
+def row_digests(conformed: pl.DataFrame) -> list[str]:
     """Short enough that many different rows share each, long enough that a table's seldom do."""
-    rows = zip(conformed.iter_rows(), labels.tolist(), strict=True)
+    rows = conformed.select(pl.selectors.by_name(sorted(conformed.columns))).iter_rows()
     return [hashlib.sha256(json.dumps(row, default=str).encode()).hexdigest()[:8] for row in rows]

@@ -1,6 +1,5 @@
 """Compiled rules: text in, Boolean columns out."""
 
-import html
 import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +11,7 @@ import polars as pl
 from rulec.compiler.columns import conform, convert
 from rulec.compiler.export import to_json, to_polars_source
 from rulec.compiler.polars_backend import PolarsBackend, literal_column, truth_frame
+from rulec.ensemble.notebook import html_table
 from rulec.ensemble.similarity import EmbeddingSimilarity, fix_cutoffs
 from rulec.errors import DataError
 from rulec.frames import Table, to_polars
@@ -135,15 +135,3 @@ class RuleSet:
     def _repr_html_(self) -> str:
         cells = [(str(r.line), r.label or "", to_text(r.condition)) for r in self.rules]
         return html_table(("line", "class", "rule"), cells)
-
-
-def html_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
-    """A table for a notebook. `tex2jax_ignore` stops dollar signs from being typeset."""
-
-    def line(tag: str, cells: Sequence[str]) -> str:
-        items = (f'<{tag} style="text-align:left">{html.escape(cell)}</{tag}>' for cell in cells)
-        return f"<tr>{''.join(items)}</tr>"
-
-    body = "".join(line("td", row) for row in rows)
-    head = f"<thead>{line('th', header)}</thead>"
-    return f'<table class="tex2jax_ignore">{head}<tbody>{body}</tbody></table>'

@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, get_args
+from typing import Literal
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from rulec.ensemble.weights import Ensemble, Member, MissingStrategy, Origin, Proposal, Term
-from rulec.errors import DataError
 from rulec.grammar.nodes import Condition
 from rulec.grammar.schema import Schema
 from rulec.head.imputation import Imputer
@@ -53,7 +52,6 @@ def train(
     proposals: Sequence[Sequence[Proposal]], evidence: Evidence, settings: Training
 ) -> Ensemble:
     """Weighs the rules, given as one list per member. The same input gives the same result."""
-    _check(evidence, settings)
     evidence = _merge_repeated_rows(evidence)
     if evidence.pool.height > _POOL_ROWS:
         rows = np.random.default_rng(settings.seed).permutation(evidence.pool.height)
@@ -68,21 +66,6 @@ def train(
             for member in fitted
         ]
     return _assemble(fitted, table)
-
-
-def _check(evidence: Evidence, settings: Training) -> None:
-    for name, options in (("head", get_args(Head)), ("missing", get_args(MissingStrategy))):
-        if (value := getattr(settings, name)) not in options:
-            raise DataError(f"{name} must be one of {', '.join(options)}, not {value!r}")
-    if not (np.isfinite(evidence.row_weights) & (evidence.row_weights >= 0)).all():
-        raise DataError("class and sample weights must be finite and not negative")
-    rates = settings.base_rate
-    if rates is not None and (
-        len(rates) != evidence.n_classes or not all(0 < rate < 1 for rate in rates)
-    ):
-        raise DataError(
-            f"the base rate needs a share between 0 and 1 for each of {evidence.n_classes} classes"
-        )
 
 
 def _merge_repeated_rows(evidence: Evidence) -> Evidence:

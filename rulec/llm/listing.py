@@ -2,6 +2,7 @@
 
 from rulec.grammar.schema import Column
 from rulec.llm.brief import Brief, Example, Profile
+from rulec.llm.profiles import MOST_CATEGORIES
 from rulec.llm.quoting import show_label, show_name, show_text
 
 _KINDS = {
@@ -12,7 +13,6 @@ _KINDS = {
     "text": "free text",
 }
 _LEVELS = {0.0: "min", 0.05: "5%", 0.25: "25%", 0.5: "median", 0.75: "75%", 0.95: "95%", 1.0: "max"}
-_MOST_CATEGORIES = 30
 _MOST_REPEATED_TEXTS = 5
 _LONGEST_DESCRIPTION = 400
 _LONGEST_CELL = 200
@@ -78,7 +78,7 @@ def _bare_values(profile: Profile) -> list[tuple[str, list[str]]]:
 def _categories(profile: Profile) -> list[str]:
     """The commonest first, then any others that the profile's column declares."""
     known = dict.fromkeys([*dict(profile.frequencies), *profile.column.categories])
-    return [show_label(category) for category in list(known)[:_MOST_CATEGORIES]]
+    return [show_label(category) for category in list(known)[:MOST_CATEGORIES]]
 
 
 def _value(value: str, column: Column) -> str:

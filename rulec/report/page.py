@@ -12,7 +12,7 @@ from rulec.ensemble.formula import Formula
 from rulec.ensemble.metrics import Evaluation
 from rulec.ensemble.model import Model
 from rulec.ensemble.model_file import model_to_json
-from rulec.ensemble.summary import rule_table
+from rulec.ensemble.summary import rule_table, unweighted_rules
 from rulec.errors import DataError
 from rulec.grammar.diagnostics import count
 from rulec.report import plots
@@ -53,6 +53,7 @@ def render_report(
         effect_scale=plots.effect_scale(effects),
         plotted=_plotted_classes(fitted),
         rules=table.to_dicts(),
+        unweighted=unweighted_rules(fitted),
         offsets=(formula.shares @ formula.offsets).tolist(),
     )
 

@@ -23,6 +23,13 @@ def test_exported_source_passes_the_conformance_cases(tmp_path):
         assert frame.select(load(source, tmp_path)["RULES"]).item() == bool(case["expect"]), case
 
 
+def test_source_exported_without_data_reads_32_bit_floats(tmp_path):
+    source = rulec.compile("x = 0.1", SCHEMA).to_polars_source()
+    assert (
+        pl.DataFrame({"x": [0.1]}, {"x": pl.Float32}).select(load(source, tmp_path)["RULES"]).item()
+    )
+
+
 def test_names_stay_text_in_exported_source(tmp_path):
     frame = pl.DataFrame({"a'); 1/0 #\n": [1, 3], "^a.*$": [2, 2]})
     rules = rulec.compile(r"`a'); 1/0 #\n` > `^a.*$`", frame)

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 import rulec
+from rulec.report import render_report
 from tests.toy import RULES, Thresholds, loans
 
 X, y = loans()
@@ -120,6 +121,25 @@ def test_an_exported_rule_that_is_struck_stays_out(loan_model):
     assert "home" not in refitted.model_.inputs.by_name
 
 
+def test_an_exported_rule_keeps_its_origin_until_it_is_changed(loan_model):
+    text = loan_model.export_rules().replace("`missed payments` >= 2", "`missed payments` >= 3")
+    refitted = rulec.RuleClassifier(rules=text).fit(X, y)
+    origins = dict(refitted.rules_.select("rule", "origin").iter_rows())
+    assert origins.pop("`missed payments` >= 3") == "user"
+    assert "llm" in origins.values()
+    assert "user" not in origins.values()
+
+
+def test_a_persons_rule_that_the_labels_overrule_is_still_shown():
+    model = rulec.RuleClassifier(rules=RULES + "- debt > 25000").fit(X, y)
+    assert "# No weight: `debt` > 25000" in model.export_rules()
+    assert "`debt` &gt; 25000" in render_report(model)
+
+
+def test_the_target_left_among_the_features_is_not_used():
+    assert "outcome" not in with_llm(n_members=1).prompts(X.with_columns(y), y)[0]
+
+
 def test_equivalent_rules_appear_once_with_their_votes(loan_model):
     rules = loan_model.rules_.filter(pl.col("rule").str.contains("^`missed payments` >= 2$|^2 <="))
     assert rules["votes"].to_list() == [2]
@@ -169,6 +189,17 @@ def test_drift_counts_unseen_categories_and_shifted_rules(loan_model):
         ({}, X[:5], y[:4], "5 rows but there are 4 labels"),
         ({}, X, X["income"], "continuous"),
         ({"exclude": ["incme"]}, X, y, "did you mean 'income'"),
+        (
+            {"schema": rulec.Schema(columns=[{"name": "hoem", "kind": "text", "excluded": True}])},
+            X,
+            y,
+            "'home'",
+        ),
+        ({}, X[:3], ["Yes", "yes", "no"], "seems to be 'Yes'"),
+        ({}, X[:3], ["yes", "NA", "no"], "seems to mean no label"),
+        ({"missing": "mean"}, X, y, "missing must be one of"),
+        ({"base_rate": {"bad": 1.5}}, X, y, "positive share"),
+        ({"class_weight": {"bad": -1}}, X, y, "not negative"),
         ({"head": "deep"}, X, y, "head must be one of"),
         ({"n_members": 0}, X, y, "n_members"),
         ({"classes": ["a", "b"]}, X, y, "not among the classes"),
@@ -181,6 +212,12 @@ def test_bad_input_is_named_before_any_call(settings, table, target, message):
     with pytest.raises(rulec.RulecError, match=message):
         model.fit(table, target)
     assert not model.llm.requests
+
+
+@pytest.mark.parametrize("weight", [-1, np.nan, np.inf])
+def test_bad_sample_weights_are_refused(weight):
+    with pytest.raises(rulec.DataError, match="sample_weight"):
+        with_llm().fit(X[:2], ["a", "b"], sample_weight=[1, weight])
 
 
 @pytest.mark.parametrize("rows", [1, 50])

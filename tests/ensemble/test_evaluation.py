@@ -28,6 +28,19 @@ def test_the_training_rows_alone_cannot_be_scored(loan_model):
         loan_model.evaluate(X[:16], y[:16])
 
 
+def test_a_seen_row_stays_seen_when_copied_or_relabelled(loan_model):
+    relabelled = pl.concat([y[:16].reverse(), y])
+    assert loan_model.evaluate(pl.concat([X[:16], X]), relabelled).rows_set_aside == 32
+
+
+def test_copies_of_a_row_share_a_fold():
+    table, target = pl.concat([X[:12]] * 3), pl.concat([y[:12]] * 3)
+    model = rulec.RuleClassifier("Bad?", llm=Thresholds(), n_members=1).fit(table, target)
+    model.evaluate(table, target, folds=2)
+    _, *folds = [{frozenset(e.values) for e in r.brief.examples} for r in model.llm.requests]
+    assert not folds[0] & folds[1]
+
+
 def test_recorded_or_exported_rules_cannot_be_cross_validated(loan_model):
     refitted = rulec.RuleClassifier(rules=loan_model.export_rules()).fit(X[:16], y[:16])
     for model in (loan_model, refitted):
@@ -44,7 +57,7 @@ def test_each_fold_drafts_without_its_held_out_rows():
     model = rulec.RuleClassifier("Bad?", llm=Thresholds(), n_members=1).fit(X[:12], y[:12])
     model.evaluate(X[:12], y[:12], folds=2)
     _, *folds = [{frozenset(e.values) for e in r.brief.examples} for r in model.llm.requests]
-    assert [len(fold) for fold in folds] == [6, 6]
+    assert sum(map(len, folds)) == 12
     assert not folds[0] & folds[1]
 
 

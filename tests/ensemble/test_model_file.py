@@ -6,7 +6,7 @@ import polars as pl
 import pytest
 
 import rulec
-from tests.toy import loans
+from tests.toy import RULES, loans
 
 X, y = loans()
 GAPS = X.with_columns(income=pl.when(pl.int_range(400) % 3 > 0).then("income"))
@@ -27,6 +27,12 @@ def test_the_file_holds_no_row(loan_model, tmp_path):
     loan_model.save(tmp_path / "model.json")
     text = (tmp_path / "model.json").read_text()
     assert not any(str(value) in text for value in X["income"][:16])
+
+
+def test_the_file_holds_no_value_that_belongs_to_one_row(tmp_path):
+    table = X[:30].with_columns(name=pl.format("borrower {}", pl.int_range(30)))
+    rulec.RuleClassifier(rules=RULES).fit(table, y[:30]).save(tmp_path / "model.json")
+    assert "borrower" not in (tmp_path / "model.json").read_text()
 
 
 def test_a_version_1_file_still_scores_as_it_did():

@@ -9,7 +9,6 @@ from rulec.compiler.columns import conform
 from rulec.compiler.polars_backend import truth_matrix
 from rulec.ensemble.training import Evidence, Training, train
 from rulec.ensemble.weights import Proposal
-from rulec.errors import DataError
 from rulec.grammar.inference import infer_schema
 from rulec.grammar.nodes import columns_of
 from rulec.grammar.parser import parse_rule
@@ -244,23 +243,3 @@ def test_a_hundred_columns_and_thousands_of_labels():
     table = X.hstack(noise)
     ensemble = train(MEMBERS, evidence(range(2000), table), Training())
     assert roc_auc_score(Y[2000:], predict(ensemble, table[2000:])[:, 1]) > 0.83
-
-
-@pytest.mark.parametrize(
-    "settings",
-    [
-        Training(head="best"),
-        Training(missing="mean"),
-        Training(base_rate=(0.5,)),
-        Training(base_rate=(0.0, 1.0)),
-    ],
-)
-def test_bad_settings_are_refused(settings):
-    with pytest.raises(DataError):
-        train(MEMBERS, evidence(range(8)), settings)
-
-
-@pytest.mark.parametrize("weight", [-1, np.nan, np.inf])
-def test_bad_weights_are_refused(weight):
-    with pytest.raises(DataError, match="weights"):
-        train(MEMBERS, evidence(range(2), weights=[1, weight]), Training())
