@@ -18,9 +18,10 @@ import polars as pl
 from rulec.errors import DataError
 from rulec.tables.block import Block, read_blocks
 from rulec.tables.categories import trim
-from rulec.tables.layout import TOP_ROWS, Row, data_rows, find_layout, refuse_totals
+from rulec.tables.layout import TOP_ROWS, Row, find_layout
 from rulec.tables.numbers import ZERO_PADDED
 from rulec.tables.options import ReadOptions
+from rulec.tables.rows import data_rows, refuse_totals
 from rulec.tables.source import Chunk, Source, Wanted
 
 BLOCK_BYTES = 8 << 20
@@ -45,7 +46,8 @@ class Delimited(Source):
         if self._separator == ";" or any(map(_DECIMAL_COMMA.fullmatch, cells)):
             self.point = False
         self._layout = find_layout(rows, options, self.unit)
-        self.names = self._layout.names
+        self.names, self.units_line = self._layout.names, self._layout.units_line
+        self.notes: set[int] = set()
         self._all_text: dict[str, pl.DataType] = dict.fromkeys(self.names, pl.String())
         start = self._layout.start
         self._first_line = rows[start].line if start < len(rows) else len(top) + 1
@@ -66,7 +68,9 @@ class Delimited(Source):
             else:
                 chunk = self._parse(block, line, self._all_text, self.names)
                 chunk = chunk or self._parse_exactly(block, line)
-                chunk = data_rows(chunk, self._layout, self._options, is_last=block.is_last)
+                chunk = data_rows(
+                    chunk, self._layout, self._options, self.notes, is_last=block.is_last
+                )
                 line += block.count_lines()
             if block.is_last:
                 refuse_totals(chunk, self._options, self.unit)
@@ -109,7 +113,7 @@ class Delimited(Source):
             )
         except pl.exceptions.PolarsError:
             return None
-        if block.has_quotes and frame.height != block.count_lines():
+        if (block.has_quotes or len(types) == 1) and frame.height != block.count_lines():
             return None
         # Polars notices a long row only if it reads every column, and a short one never.
         is_gappy = frame[self.names[-1]].has_nulls()
@@ -146,7 +150,7 @@ class Delimited(Source):
         )
         chunk = Chunk(frame, pl.Series(starts, dtype=pl.Int64))
         if misfits:
-            data = data_rows(chunk, self._layout, options, is_last=block.is_last).lines
+            data = data_rows(chunk, self._layout, options, set(), is_last=block.is_last).lines
             long = [line for line, fields in misfits.items() if fields > width]
             if bad := sorted({*data.filter(data.is_in(list(misfits))), *long}):
                 self._refuse_misfit(bad[0], misfits[bad[0]])

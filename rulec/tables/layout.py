@@ -1,4 +1,4 @@
-"""Finds the table in a sheet or a text file: its header, and the rows that are not data."""
+"""Finds the table in a sheet or a text file: its header, and where the data starts."""
 
 import re
 from collections import Counter
@@ -7,18 +7,18 @@ from itertools import pairwise
 from statistics import mode, multimode
 from typing import NamedTuple
 
-import polars as pl
-
 from rulec.errors import DataError
 from rulec.tables.columns import MARKER
 from rulec.tables.options import ReadOptions
-from rulec.tables.source import Chunk
 
 TOP_ROWS = 200
 """How far down the header is looked for."""
-_VALUE = re.compile(r"[-+−(]?[$€£]?[\d.,' ]*\d(?:[eE][-+]?\d+)?[-%)]?|\d+[-/]\d+[-/]\d+[\d :T]*")
+VALUE = re.compile(r"[-+−(]?[$€£]?[\d.,' ]*\d(?:[eE][-+]?\d+)?[-%)]?|\d+[-/]\d+[-/]\d+[\d :T]*")
 _MARKER = re.compile(MARKER)
-_TOTAL = re.compile(r"(?i)(?:grand )?totals?:?|sum:?")
+_NO_ANSWER = re.compile(
+    r"(?i)unk(?:nown)?|un(?:available|defined|specified)|refused|declined|withheld|pending|tb[acd]"
+    r"|blank|empty|error|no (?:data|answer|response)|(?:not|don.?t) \w+"
+)
 
 
 class Row(NamedTuple):
@@ -37,6 +37,7 @@ class Layout(NamedTuple):
     """The header's own cells, by which to know it again further down."""
     start: int
     """The index of the first row after the header."""
+    units_line: int | None = None
 
 
 def find_layout(top: Sequence[Row], options: ReadOptions, unit: str) -> Layout:
@@ -55,13 +56,15 @@ def find_layout(top: Sequence[Row], options: ReadOptions, unit: str) -> Layout:
         options.header is None and _holds_data(first, below, has_title, unit)
     ):
         return Layout(_names([""] * _width(first, below)), (), top.index(first))
-    is_data = not below or set(below[0].cells) & set(options.missing)
+    is_data = not below or any(
+        cell in options.missing or _NO_ANSWER.fullmatch(cell) for cell in below[0].cells
+    )
     last = below.pop(0) if not is_data and _gives_units(below[0], below[1:]) else first
     if options.header is None and not is_data:
         _refuse_rival_header(first, below, options, unit)
     width = _width(first, below)
     header = [*first.cells, *[""] * width][:width]
-    return Layout(_names(header), header, top.index(last) + 1)
+    return Layout(_names(header), header, top.index(last) + 1, None if last is first else last.line)
 
 
 def _from_first_full_row(rows: list[Row]) -> tuple[bool, list[Row]]:
@@ -117,8 +120,8 @@ def _compare(row: Row, below: Sequence[Row]) -> _Comparison:
             continue
         column = [cells[position] for cells in sample if position < len(cells)]
         column = [each for each in column if each and not _MARKER.match(each)]
-        holds_values = 2 * sum(bool(_VALUE.fullmatch(each)) for each in column) > len(column)
-        if _VALUE.fullmatch(cell):
+        holds_values = 2 * sum(bool(VALUE.fullmatch(each)) for each in column) > len(column)
+        if VALUE.fullmatch(cell):
             (result.values if holds_values else result.other).append(cell)
         elif column.count(cell) > holds_values:
             result.recurring.append(cell)
@@ -150,7 +153,7 @@ def _count_up(values: Sequence[str]) -> bool:
 
 
 def _has_values(row: Row) -> bool:
-    return any(map(_VALUE.fullmatch, row.cells))
+    return any(map(VALUE.fullmatch, row.cells))
 
 
 def _gives_units(row: Row, below: Sequence[Row]) -> bool:
@@ -174,50 +177,4 @@ def _refuse_rival_header(first: Row, below: list[Row], options: ReadOptions, uni
                 f"{unit}s {first.line} and {row.line} both look like a header. Pass "
                 f"--header {row.line} to start from the second, "
                 f"{options.advice_to_skip(row.line)} to leave it out, or {way}"
-            )
-
-
-def data_rows(chunk: Chunk, layout: Layout, options: ReadOptions, *, is_last: bool) -> Chunk:
-    """Drops empty rows, repeated headers with their titles, and notes below the table."""
-    for lines in options.skipped:
-        chunk = chunk.keep(~chunk.lines.is_between(lines.start, lines.stop, closed="left"))
-    cells = [pl.nth(index).str.strip_chars().fill_null("") for index in range(chunk.frame.width)]
-    filled = pl.sum_horizontal(cell != "" for cell in cells)
-    matches = [cell == name for cell, name in zip(cells, layout.header, strict=False)]
-    # In a single column, a value may well equal the name.
-    repeats = pl.all_horizontal(matches) if len(matches) > 1 else filled < 0
-    rows = chunk.frame.select(filled=filled, repeats=repeats)
-    filled, repeats = pl.col("filled"), pl.col("repeats")
-    is_title = (filled == 1) & pl.when(filled > 1).then(repeats).backward_fill().fill_null(False)
-    keep = rows.select((filled > 0) & ~repeats & ~is_title).to_series()
-    if is_last:
-        keep &= pl.int_range(len(keep), eager=True) < _start_of_notes(chunk.frame, rows["filled"])
-    return chunk.keep(keep)
-
-
-def _start_of_notes(frame: pl.DataFrame, filled: pl.Series) -> int:
-    """Notes follow an empty row, open with one cell of words, and leave most columns empty."""
-    full = (2 * filled > frame.width).arg_true()
-    if full.is_empty():
-        return frame.height
-    after_gap = ((filled > 0) & (filled.shift() == 0)).arg_true()
-    for row in after_gap.filter(after_gap > full[-1]):
-        words = [cell.strip() for cell in frame.row(row) if cell and cell.strip()]
-        if len(words) == 1 and not _VALUE.fullmatch(words[0]):
-            return int(row)
-    return frame.height
-
-
-def refuse_totals(chunk: Chunk, options: ReadOptions, unit: str) -> None:
-    """A last row that calls itself a total is not a record."""
-    if chunk.frame.height < 2:
-        return
-    cells = [(name, cell) for name, cell in chunk.frame.row(-1, named=True).items() if cell]
-    for name, cell in cells[:1]:
-        is_total = _TOTAL.fullmatch(str(cell).strip()) and (chunk.frame[name] == cell).sum() == 1
-        if is_total and name not in options.text_columns:
-            line = chunk.lines[-1]
-            raise DataError(
-                f"{unit} {line} looks like a row of totals. Pass {options.advice_to_skip(line)} "
-                f"to leave it out, or --text-columns {name!r} if it is a record"
             )

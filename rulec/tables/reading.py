@@ -3,6 +3,7 @@
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 
 import polars as pl
 
@@ -10,12 +11,14 @@ from rulec.errors import DataError
 from rulec.files import STANDARD_STREAM, PathLike
 from rulec.grammar.schema import Schema
 from rulec.grammar.spelling import Vocabulary
+from rulec.progress import announce
 from rulec.tables.columns import ColumnReader, UnsettledError
 from rulec.tables.formats import open_source
 from rulec.tables.options import ReadOptions
 from rulec.tables.source import BATCH_ROWS, Chunk, Source, Wanted
 
 _NO_OPTIONS = ReadOptions()
+_LISTED_LINES = 5
 
 
 def read_table(
@@ -26,7 +29,7 @@ def read_table(
     The columns of `schema` take its kinds and spellings. Those that the file lacks are left out.
     """
     with _naming(path), ExitStack() as stack:
-        source = open_source(path, options, stack)
+        source = _open(path, options, schema, stack)
         table = _Table(source, options, schema)
         wanted = table.hints(source.names)
         chunks = list(source.chunks(wanted, streaming=False))
@@ -37,6 +40,7 @@ def read_table(
             chunks = list(source.chunks(wanted, streaming=False))
         frames, lines = zip(*chunks, strict=True)
         frame = table.convert(Chunk(pl.concat(frames), pl.concat(lines)), wanted)
+    _announce_left_out(path, source)
     margins = [
         cells.name
         for position, cells in enumerate(frame, start=1)
@@ -54,7 +58,7 @@ def read_batches(
 ) -> "Batches":
     """Reads `carry` as stored and `columns` as `read_table` would, in bounded memory."""
     with _naming(path), ExitStack() as stack:
-        source = open_source(path, options, stack)
+        source = _open(path, options, schema, stack)
         table = _Table(source, options, schema)
         found = table.find([*carry, *columns])
         wanted = dict.fromkeys(found.values()) | table.hints([found[name] for name in columns])
@@ -68,6 +72,7 @@ def read_batches(
                 named = {name: frame[table.names[own]] for name, own in found.items()}
                 frame = pl.DataFrame(named) if named else frame
                 yield from frame.iter_slices(2 * BATCH_ROWS) if frame.height else [frame]
+        _announce_left_out(path, source)
 
     return Batches(frames(), source.total_rows)
 
@@ -149,10 +154,33 @@ def _schema_spellings(names: Sequence[str], schema: Schema | None) -> dict[str, 
     return renamed
 
 
+def _open(path: PathLike, options: ReadOptions, schema: Schema | None, stack: ExitStack) -> Source:
+    # A first row that holds a missing code is a record, however much it looks like units.
+    codes = [code for column in schema.columns for code in column.missing] if schema else []
+    return open_source(path, replace(options, missing=(*options.missing, *codes)), stack)
+
+
+def _announce_left_out(path: PathLike, source: Source) -> None:
+    name, unit = _name_of(path), source.unit
+    if source.units_line:
+        announce(
+            f"{name}: left out {unit} {source.units_line} as units. "
+            "If it is a record, pass its words as --missing."
+        )
+    if lines := sorted(source.notes):
+        listed = ", ".join(map(str, lines[:_LISTED_LINES]))
+        more = f" and {len(lines) - _LISTED_LINES:,} more" if lines[_LISTED_LINES:] else ""
+        announce(f"{name}: left out {unit}{'s' * (len(lines) > 1)} {listed}{more} as notes.")
+
+
+def _name_of(path: PathLike) -> PathLike:
+    return "standard input" if path == STANDARD_STREAM else path
+
+
 @contextmanager
 def _naming(path: PathLike) -> Iterator[None]:
     """Turns each failure to read into a DataError that starts with the file's name."""
-    name = "standard input" if path == STANDARD_STREAM else path
+    name = _name_of(path)
     try:
         yield
     except DataError as error:

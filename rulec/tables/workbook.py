@@ -6,8 +6,9 @@ import polars as pl
 
 from rulec.errors import DataError
 from rulec.tables.categories import as_text, trim
-from rulec.tables.layout import TOP_ROWS, Row, data_rows, find_layout, refuse_totals
+from rulec.tables.layout import TOP_ROWS, Row, find_layout
 from rulec.tables.options import ReadOptions
+from rulec.tables.rows import data_rows, refuse_totals
 from rulec.tables.source import Chunk, Source, Wanted
 
 
@@ -27,7 +28,9 @@ class Workbook(Source):
         layout = find_layout(rows, options, self.unit)
         self.names = grid.columns = layout.names
         body = Chunk.counted_from(layout.start + 1, grid[layout.start :])
-        self._body = data_rows(body, layout, options, is_last=True)
+        self.units_line = layout.units_line
+        self.notes: set[int] = set()
+        self._body = data_rows(body, layout, options, self.notes, is_last=True)
         refuse_totals(self._body, options, self.unit)
         self.total_rows = self._body.frame.height
 

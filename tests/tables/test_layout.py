@@ -3,6 +3,7 @@ import gzip
 import pytest
 
 from rulec.errors import DataError
+from rulec.grammar.schema import Column, Schema
 
 CLEAN = "city,age,rate\nSão Paulo,31,0.5\nZürich,42,1.25\nParis,53,2\n"
 EXPECTED = {"city": ["São Paulo", "Zürich", "Paris"], "age": [31, 42, 53], "rate": [0.5, 1.25, 2]}
@@ -96,3 +97,34 @@ def test_the_encoding_can_be_given(read):
     assert read("city\nRīga\n".encode("cp1257"), encoding="cp1257") == {"city": ["Rīga"]}
     with pytest.raises(DataError, match="--encoding"):
         read(CLEAN.encode("cp1252"), encoding="utf-8")
+
+
+def test_a_first_record_of_missing_words_is_not_units(read):
+    body = "1,500\n30,700\n45,100\n"
+    with pytest.raises(DataError, match="--missing 'unknown'"):
+        read("age,pay\nunknown,unknown\n" + body)
+    schema = Schema(columns=[Column(name=n, kind="number", missing=["zz"]) for n in ("age", "pay")])
+    assert read("age,pay\nzz,zz\n" + body, schema)["age"] == [None, 1, 30, 45]
+
+
+def test_a_line_with_a_number_in_a_number_column_is_no_note(read):
+    table = read("id,a,b,pay\nx1,1,2,500\nx2,1,2,500\n\nx3,,,\nx4,,,100\n\nSource: us,,,\n")
+    assert table["id"] == ["x1", "x2", "x3", "x4"]
+    assert read(HEADER + ROWS[0] + ",7,\n" + CLEAN)["age"] == [31, 7, 31, 42, 53]
+
+
+def test_an_empty_line_of_a_single_column_is_a_record(read):
+    assert read("pay\n500\n\n200\n") == {"pay": [500, None, 200]}
+    assert read("pay\n\n500\n\n") == {"pay": [None, 500, None]}
+    assert read("pay\n") == {"pay": []}
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("units", "line 2 as units"), ("notes", "lines 6, 7 as notes"), ("clean", "")],
+)
+def test_lines_left_out_are_announced(read, capsys, name, message):
+    read(SAME[name])
+    said = capsys.readouterr().err
+    assert message in said
+    assert said.count("\n") == bool(message)
