@@ -15,7 +15,7 @@ class Block:
     """Whole records in UTF-8."""
 
     def __init__(self, data: bytes, separator: str, *, is_last: bool) -> None:
-        self.data, self.is_last = data, is_last
+        self.data, self.is_last, self._separator = data, is_last, separator
         is_ascii = data.isascii()
         if not is_ascii:
             data.decode()  # Its error says which byte is wrong; that of Polars does not.
@@ -39,6 +39,21 @@ class Block:
 
     def _has(self, pattern: str) -> bool:
         return self._text.str.contains(pattern).any()
+
+    def may_have_lost_separator(self) -> bool:
+        """Whether one cell is empty and another could be two numbers."""
+        if b" " not in self.data and (self._separator == "\t" or b"\t" not in self.data):
+            return False
+        mark = pl.escape_regex(self._separator)
+        gap = " " if self._separator == "\t" else "[ \t]"
+        has_empty_cell = (
+            self.may_have_padding
+            or self._separator.encode() in (self.data[:1], self.data[-1:])
+            or self._has(f"{mark}[{mark}\r\n]|\n{mark}")
+        )
+        return has_empty_cell and self._has(
+            f'[0-9][.,]?{gap}+-?[.,]?[0-9][0-9.,]* *(?:[{mark}"\r\n]|$)'
+        )
 
     def count_lines(self) -> int:
         return self.data.count(b"\n") + (not self.data.endswith(b"\n"))

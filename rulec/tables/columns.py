@@ -217,7 +217,8 @@ class ColumnReader:
         skip = f"{self.options.advice_to_skip(line)} to leave the {self.source.unit} out"
         problem = f"{self._cite(cells, unread)} is not {expected}"
         if self.source.has_layout and numbers.has_lost_separator(cell):
-            raise DataError(f"{problem}: a separator seems lost. Correct it, or pass {skip}")
+            advice = self.options.advice_on_lost_separator(line, self.source.unit)
+            raise DataError(f"{problem}: {advice}")
         ways = [f"--missing {cell[:60]!r} if it stands for a missing value"]
         if expected == "a date":
             spelling = dates.EXCEL if cell.isdigit() and len(cell) == 5 else "FORMAT"

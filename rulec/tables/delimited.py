@@ -21,7 +21,7 @@ from rulec.tables.categories import trim
 from rulec.tables.layout import TOP_ROWS, Row, find_layout
 from rulec.tables.numbers import ZERO_PADDED
 from rulec.tables.options import ReadOptions
-from rulec.tables.rows import data_rows, refuse_totals
+from rulec.tables.rows import data_rows, refuse_shifted, refuse_totals
 from rulec.tables.source import Chunk, Source, Wanted
 
 BLOCK_BYTES = 8 << 20
@@ -57,12 +57,13 @@ class Delimited(Source):
                 self.sample = next(chunks).frame
 
     def chunks(self, wanted: Wanted, *, streaming: bool) -> Iterator[Chunk]:
-        return self._chunks(wanted, BLOCK_BYTES)
+        return self._chunks(wanted, BLOCK_BYTES, self.unchecked)
 
-    def _chunks(self, wanted: Wanted, size: int) -> Generator[Chunk]:
+    def _chunks(self, wanted: Wanted, size: int, unchecked: Sequence[str] = ()) -> Generator[Chunk]:
         line = self._first_line
         for block in read_blocks(self._file, self._offset, size, self._separator):
-            chunk = self._parse_clean(block, line, wanted)
+            is_suspect = unchecked and block.may_have_lost_separator()
+            chunk = None if is_suspect else self._parse_clean(block, line, wanted)
             if chunk is not None:
                 line += chunk.frame.height
             else:
@@ -72,6 +73,8 @@ class Delimited(Source):
                     chunk, self._layout, self._options, self.notes, is_last=block.is_last
                 )
                 line += block.count_lines()
+            if is_suspect:
+                refuse_shifted(chunk, unchecked, self._options, self.unit)
             if block.is_last:
                 refuse_totals(chunk, self._options, self.unit)
             columns = [_as_hinted(chunk.frame[name], hint, block) for name, hint in wanted.items()]

@@ -11,6 +11,7 @@ _BEFORE = rf"^[-+(]?({_CURRENCY}\s?)"
 _AFTER = rf"\d(\s?(?:{_UNIT}))[-)]?$"
 LIKE_A_NUMBER = rf"^[-+−(]?{_CURRENCY}?\s?-?[.,]?\d(?:[\d.,'’\s]|[eE][-+]?\d)*(?:{_UNIT})?[-)]?$"
 ZERO_PADDED = r"^0[0-9]+$"
+TWO_NUMBERS = r"-?[0-9.,]*[0-9][.,]?\s+-?[.,]?[0-9][0-9.,]*"
 _MOST_LEVELS = 12
 
 
@@ -103,7 +104,7 @@ def are_strays(words: pl.Series, numbers: pl.Series) -> bool:
 
 
 def has_lost_separator(cell: str) -> bool:
-    return bool(re.fullmatch(r"-?[\d.,]+\s+-?[\d.,]+", cell))
+    return bool(re.fullmatch(TWO_NUMBERS, cell))
 
 
 def are_codes(cells: pl.Series) -> bool:

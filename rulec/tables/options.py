@@ -70,6 +70,10 @@ class ReadOptions:
         """Whether any of `count` lines, from `line` on, is left out."""
         return any(line < lines.stop and lines.start < line + count for lines in self.skipped)
 
+    def advice_on_lost_separator(self, line: int, unit: str) -> str:
+        skip = self.advice_to_skip(line)
+        return f"a separator seems lost. Correct it, or pass {skip} to leave the {unit} out"
+
     def advice_to_skip(self, line: int) -> str:
         """The option that leaves out `line` as well as those already left out."""
         return f"--skip-lines {f'{self.skip_lines},' if self.skip_lines else ''}{line}"

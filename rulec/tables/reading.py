@@ -62,6 +62,7 @@ def read_batches(
         table = _Table(source, options, schema)
         found = table.find([*carry, *columns])
         wanted = dict.fromkeys(found.values()) | table.hints([found[name] for name in columns])
+        source.unchecked = table.maybe_numbers([n for n in source.names if not wanted.get(n)])
         cleanup = stack.pop_all()
 
     def frames() -> Iterator[pl.DataFrame]:
@@ -121,6 +122,9 @@ class _Table:
         if absent:
             raise DataError(f"{context}there is no column {', '.join(absent)}")
         return found
+
+    def maybe_numbers(self, names: Sequence[str]) -> list[str]:
+        return [name for name in names if self._readers[name].kind in (None, "number")]
 
     def hints(self, names: Sequence[str]) -> dict[str, pl.DataType | None]:
         sample = self._source.sample

@@ -1,10 +1,12 @@
 """Tells the records below a header from other rows, and refuses those that are damaged."""
 
 import re
+from collections.abc import Sequence
 
 import polars as pl
 
 from rulec.errors import DataError
+from rulec.tables import numbers
 from rulec.tables.categories import trim
 from rulec.tables.columns import MARKER
 from rulec.tables.layout import VALUE, Layout
@@ -73,6 +75,31 @@ def _holds_values(cells: pl.Series) -> bool:
     probe = trim(cells.gather_every(len(cells) // _PROBE_ROWS + 1))
     probe = probe.filter(~probe.str.contains(MARKER))
     return 2 * probe.str.contains(_WHOLE_VALUE).sum() > len(probe)
+
+
+def refuse_shifted(chunk: Chunk, names: Sequence[str], options: ReadOptions, unit: str) -> None:
+    """Two numbers in one cell, and another cell empty: the values between are out of place."""
+    for name in names:
+        is_double = chunk.frame[name].str.contains(rf"^\s*{numbers.TWO_NUMBERS}\s*$")
+        if not is_double.any():
+            continue
+        frame, lines = chunk.keep(is_double.fill_null(False))
+        cells = trim(frame[name])
+        is_shifted = pl.DataFrame([trim(each).is_null() for each in frame]).max_horizontal()
+        for mark in ".,":
+            is_shifted &= numbers.parse(cells, mark).is_null()
+        # Where such cells are usual, as telephone numbers are, they are text.
+        is_usual = 10 * len(cells) > chunk.frame[name].count() and is_shifted.sum() > 1
+        if (
+            is_shifted.any()
+            and not is_usual
+            and _holds_values(chunk.frame[name].filter(~is_double))
+        ):
+            line, cell = lines.filter(is_shifted)[0], cells.filter(is_shifted)[0]
+            raise DataError(
+                f'{unit} {line}, column "{name}": {cell[:60]!r} is not a number: '
+                + options.advice_on_lost_separator(line, unit)
+            )
 
 
 def refuse_totals(chunk: Chunk, options: ReadOptions, unit: str) -> None:

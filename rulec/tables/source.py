@@ -1,6 +1,6 @@
 """What every file format hands to the reader: rows, and where in the file each came from."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -38,6 +38,8 @@ class Source:
     """The first rows of a large text file, from which to draw type hints."""
     point: bool | None = None
     """Whether `.` is surely the decimal mark (True), or the format gives cause for doubt."""
+    unchecked: Sequence[str] = ()
+    """Columns that no reader will check, in which a lost separator must still be noticed."""
     units_line: int | None = None
     notes: Collection[int] = ()
     """The lines that have so far been left out as titles or notes."""

@@ -8,7 +8,7 @@ from rulec.errors import DataError
 from rulec.tables.categories import as_text, trim
 from rulec.tables.layout import TOP_ROWS, Row, find_layout
 from rulec.tables.options import ReadOptions
-from rulec.tables.rows import data_rows, refuse_totals
+from rulec.tables.rows import data_rows, refuse_shifted, refuse_totals
 from rulec.tables.source import Chunk, Source, Wanted
 
 
@@ -28,13 +28,14 @@ class Workbook(Source):
         layout = find_layout(rows, options, self.unit)
         self.names = grid.columns = layout.names
         body = Chunk.counted_from(layout.start + 1, grid[layout.start :])
-        self.units_line = layout.units_line
+        self._options, self.units_line = options, layout.units_line
         self.notes: set[int] = set()
         self._body = data_rows(body, layout, options, self.notes, is_last=True)
         refuse_totals(self._body, options, self.unit)
         self.total_rows = self._body.frame.height
 
     def chunks(self, wanted: Wanted, *, streaming: bool) -> Iterator[Chunk]:
+        refuse_shifted(self._body, self.unchecked, self._options, self.unit)
         frame, lines = self._body
         columns = [trim(frame[name]) if hint else frame[name] for name, hint in wanted.items()]
         yield Chunk(pl.DataFrame(columns), lines)

@@ -124,3 +124,18 @@ def test_a_partitioned_folder_streams_as_it_reads(tmp_path, columns):
     whole = read_table(tmp_path)
     assert whole["year"].to_list() == [*[2023] * 3, *[2024] * 3, *[None] * 3]
     assert streamed(tmp_path, columns).equals(whole.select(columns))
+
+
+@pytest.mark.parametrize("odd", ["9,14.6 9,a,,x", "9,14 9,a,x,", '9,"14.6 9",a,"",x'])
+def test_a_lost_separator_is_named_in_a_column_that_is_not_read(save, odd):
+    path = save(f"{HEADER}{ROWS}{odd}\n{ROWS}")
+    with pytest.raises(DataError, match="line 62.*separator seems lost") as whole:
+        read_table(path)
+    with pytest.raises(DataError) as batched:
+        streamed(path, ["grade"])
+    assert str(batched.value) == str(whole.value)
+
+
+def test_spaced_numbers_beside_empty_cells_are_no_lost_separator(save):
+    rows = "".join(f"0171 {n}55,{'1 234' if n == 9 else n},a,\n" for n in range(60))
+    assert streamed(save("phone,pay,grade,note\n" + rows), ["grade"]).height == 60
