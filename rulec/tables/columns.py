@@ -53,10 +53,19 @@ class ColumnReader:
         """`lines` gives each cell's place in the file, for messages."""
         self._lines = lines
         markers = [*self.options.missing, *(self.column.missing if self.column else ())]
+        # Stored text means what it says, to rulec as to the library and to SQL.
+        is_exact = self.source.stores_types and cells.dtype in (pl.String, pl.Categorical, pl.Enum)
         if cells.dtype in (pl.Categorical, pl.Enum) or self.kind in ("category", "text"):
             cells = cells if cells.dtype.is_nested() else as_text(cells)
         if cells.dtype == pl.String:
             cells = self._convert(blank(cells, cells.is_in(markers)) if markers else cells)
+            if (
+                not is_exact
+                and self.column
+                and self.column.holds_strings
+                and self.column.categories
+            ):
+                cells = respell(cells, self.column)
         elif cells.dtype.is_numeric() and not self.kind:
             self.kind = "number"
         if markers and cells.dtype.is_numeric():
@@ -71,7 +80,7 @@ class ColumnReader:
 
     def _convert(self, cells: pl.Series) -> pl.Series:
         if self.kind in ("category", "text") or (self.source.stores_types and not self.kind):
-            return respell(cells, self.column) if self.column and self.column.categories else cells
+            return cells
         if self.source.stores_types:
             cells = trim(cells)
         kind = self.kind or self._guess(cells)

@@ -123,3 +123,13 @@ def test_other_writers(tmp_path, writer):
     getattr(table, writer)(path := tmp_path / "table")
     assert read_table(path).equals(table)
     assert pl.concat(read_batches(path, ReadOptions(), None, ["n", "city"])).equals(table)
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "arrow"])
+def test_stored_categories_keep_their_spelling(tmp_path, suffix):
+    write_table(
+        pl.DataFrame({"home": ["Rent", "own "], "code": 1}), path := tmp_path / f"t.{suffix}"
+    )
+    known = {"home": ("rent", "own"), "code": ("001",)}
+    schema = Schema(columns=[Column(name=n, kind="category", categories=known[n]) for n in known])
+    assert read_table(path, schema=schema).rows() == [("Rent", "001"), ("own ", "001")]
