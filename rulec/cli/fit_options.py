@@ -135,7 +135,8 @@ class Fit:
             # The larger table shows better what each column is, so it settles the types of both.
             extra = reading.table(self.unlabelled)
             sample = extra.head(_ROWS_FOR_TYPES)
-            known = infer_schema(pl.DataFrame([c for c in sample if c.null_count() < len(c)]))
+            unstated = [c for c in sample if c.count() and not reading.stated_column(c.name)]
+            known = infer_schema(pl.DataFrame(unstated)) if unstated else None
         frame = reading.table(table, known)
         if self.target is None:
             return frame, None, extra

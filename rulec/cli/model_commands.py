@@ -78,7 +78,7 @@ def fit(
     # Opened first, so that a path that cannot be written is found before any call is paid for.
     with atomic_output(out) as draft:
         model = fit_model(options.settings(connection, reading), *options.data(table, reading))
-        draft.write_bytes(model_to_json(model).encode())
+        draft.write_bytes(model_to_json(reading.amend_model(model)).encode())
     print(fit_summary(model), f"Saved {out}.", sep="\n")
 
 
@@ -119,14 +119,14 @@ def predict(
     from rulec.ensemble.streaming import map_batches
 
     protect_inputs(out, model, table)
-    fitted = _load(model)
+    fitted = reading.amend_model(_load(model))
     counter = DriftCounter(fitted)
 
     def score(batch: pl.DataFrame) -> pl.DataFrame:
         counter.add(batch)
         return fitted.predictions(batch)
 
-    batches = reading.batches(table, fitted.inputs, carry or ())
+    batches = reading.batches(table, fitted.schema, fitted.inputs, carry or ())
     write_table(map_batches(batches, score, carry or (), "Scoring"), out)
     if drift := counter.result():
         say(str(drift))
@@ -148,8 +148,8 @@ def explain(
     from rulec.ensemble.streaming import map_batches
 
     protect_inputs(out, model, table)
-    fitted = _load(model)
-    batches = reading.batches(table, fitted.inputs, carry or ())
+    fitted = reading.amend_model(_load(model))
+    batches = reading.batches(table, fitted.schema, fitted.inputs, carry or ())
     explainer = Explainer(fitted, top or None)
     write_table(map_batches(batches, explainer.explain, carry or (), "Explaining"), out)
 
@@ -164,7 +164,7 @@ def evaluate(
     reading: Reading,
 ) -> None:
     """Score a model on labelled rows that it has not seen, beside two baselines."""
-    result = assessment.run(_load(model), table, connection, reading)
+    result = assessment.run(reading.amend_model(_load(model)), table, connection, reading)
     print(
         json.dumps(dataclasses.asdict(result), indent=1)
         if format == "json"
@@ -189,7 +189,7 @@ def report(
     from rulec.report import render_report
 
     protect_inputs(out, model, table := table or data)
-    fitted, result, reason = _load(model), None, None
+    fitted, result, reason = reading.amend_model(_load(model)), None, None
     if table is not None:
         try:
             result = assessment.run(fitted, table, connection, reading)

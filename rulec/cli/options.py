@@ -5,7 +5,7 @@ import functools
 import inspect
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import polars as pl
 import typer
@@ -13,7 +13,10 @@ import typer
 from rulec import tables
 from rulec.errors import DataError
 from rulec.grammar.inference import infer_schema
-from rulec.grammar.schema import Schema
+from rulec.grammar.schema import Column, Schema
+
+if TYPE_CHECKING:
+    from rulec.ensemble.model import Model
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -81,27 +84,55 @@ class Reading:
         }
         return tables.ReadOptions(**given)
 
+    def stated_column(self, name: str) -> Column | None:
+        """Matched as loosely as headers are."""
+        stated = self.stated_schema or Schema(columns=())
+        matches = stated.vocabulary.lookup(name)
+        return stated.by_name[matches[0]] if len(matches) == 1 else None
+
+    def amend(self, schema: Schema) -> Schema:
+        """Adds the missing codes of --missing and --schema, so that they outlast this reading."""
+
+        def amended(column: Column) -> Column:
+            stated = self.stated_column(column.name) or column
+            codes = dict.fromkeys([*column.missing, *stated.missing, *(self.missing or ())])
+            return column.changed(missing=tuple(codes))
+
+        return Schema(columns=tuple(c if c.excluded else amended(c) for c in schema.columns))
+
+    def amend_model(self, model: "Model") -> "Model":
+        for name in model.inputs.by_name:
+            if (stated := self.stated_column(name)) and stated.excluded:
+                raise DataError(
+                    f"{self.schema} excludes the column {name!r}, which the model's rules read; "
+                    "fit again with this schema"
+                )
+        return dataclasses.replace(model, schema=self.amend(model.schema))
+
     def _over(self, known: Schema | None) -> Schema | None:
-        """A stated schema's missing codes and kinds apply on top of what a model knows."""
+        """A stated schema describes the columns that are not known already."""
         if known is None or self.stated_schema is None:
             return known or self.stated_schema
-        return Schema(columns=tuple({**known.by_name, **self.stated_schema.by_name}.values()))
+        others = [c for c in self.stated_schema.columns if not known.vocabulary.lookup(c.name)]
+        return Schema(columns=(*known.columns, *others))
 
     def table(self, path: str, known: Schema | None = None) -> pl.DataFrame:
         return tables.read_table(path, self._options, self._over(known))
 
-    def batches(self, path: str, inputs: Schema, carry: Sequence[str]) -> tables.Batches:
+    def batches(
+        self, path: str, known: Schema, inputs: Schema, carry: Sequence[str]
+    ) -> tables.Batches:
         return tables.read_batches(
-            path, self._options, self._over(inputs), list(inputs.by_name), carry
+            path, self._options, self._over(known), list(inputs.by_name), carry
         )
 
     def schema_and_rows(self, data: str | None) -> tuple[Schema, pl.DataFrame | None]:
         frame = None if data is None else self.table(data)
         if self.stated_schema is not None:
-            return self.stated_schema, frame
+            return self.amend(self.stated_schema), frame
         if frame is None:
             raise DataError("rules are read against a table: give --data TABLE or --schema FILE")
-        return infer_schema(frame), frame
+        return self.amend(infer_schema(frame)), frame
 
 
 def split_target(frame: pl.DataFrame, target: str) -> tuple[pl.DataFrame, pl.Series]:

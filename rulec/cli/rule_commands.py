@@ -105,7 +105,7 @@ def apply(
         write_table(with_carried(features, frame, carry or ()), out)
     else:
         compiled = ruleset.compile(text, reading.stated_schema)
-        batches = reading.batches(table, compiled.schema, carry or ())
+        batches = reading.batches(table, compiled.schema, compiled.schema, carry or ())
         write_table(map_batches(batches, compiled.transform, carry or (), "Applying"), out)
 
 
@@ -132,7 +132,7 @@ def compile(
     protect_inputs(out, source, data)
     text = read_text(source)
     if source.endswith(".json") or model_file.looks_like_model(text):
-        model = model_file.model_from_json(text, source)
+        model = reading.amend_model(model_file.model_from_json(text, source))
         if to == "sql":
             from rulec.ensemble.sql import model_to_sql
 

@@ -171,3 +171,29 @@ def test_heavy_libraries_stay_unloaded(run, code, allowed):
         [sys.executable, "-c", script], capture_output=True, text=True, check=True
     )
     assert result.stdout.splitlines()[-1] == str(allowed)
+
+
+REFIT = "fit loans.csv --target outcome --rules rules.txt"
+CODED = "income,missed payments\n-999,1\n,1\n"
+
+
+def test_a_model_remembers_missing_codes(run):
+    assert run(f"{REFIT} --missing -999 --out new.json")[0] == 0
+    _, coded, empty = run("predict new.json -", CODED)[1].splitlines()
+    assert coded == empty
+    assert "-999" in run("compile new.json --to sql")[1]
+    assert "-999" in run("compile rules.txt --data loans.csv --missing -999 --to sql")[1]
+
+
+def test_a_stated_schema_amends_a_model(run):
+    run(f"{REFIT} --out new.json")
+    column = {"name": "INCOME", "kind": "number", "missing": ["-999"]}
+    Path("s.json").write_text(json.dumps({"columns": [column]}))
+    _, coded, empty = run("predict new.json - --schema s.json", CODED)[1].splitlines()
+    assert coded == empty
+    assert "-999" in run("compile new.json --to sql --schema s.json")[1]
+    Path("s.json").write_text(json.dumps({"columns": [{**column, "excluded": True}]}))
+    on_rows = [f"{name} new.json all.csv" for name in ("predict", "explain", "evaluate", "report")]
+    for command in ("compile new.json", *on_rows):
+        code, _, err = run(f"{command} --schema s.json")
+        assert (code, "excludes the column 'income'" in err) == (2, True)
