@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -16,7 +17,7 @@ from rulec.cli.options import (
     Output,
     Reading,
     TableArgument,
-    protect_inputs,
+    one_table,
     split_target,
 )
 from rulec.errors import DataError
@@ -65,7 +66,7 @@ def _load(path: Path) -> "Model":
 def fit(
     table: TableArgument,
     *,
-    out: Annotated[Path, typer.Option("--out", "-o", help="The model file to write.")],
+    out: Annotated[Path | None, typer.Option("--out", "-o", help="The model file to write, or -.")],
     options: Fit,
     connection: Connection,
     reading: Reading,
@@ -74,12 +75,17 @@ def fit(
     from rulec.ensemble.fitting import fit_model
     from rulec.ensemble.model_file import model_to_json
 
-    protect_inputs(out, table, options.unlabelled, options.rules, reading.schema)
     # Opened first, so that a path that cannot be written is found before any call is paid for.
-    with atomic_output(out) as draft:
+    with atomic_output(out) if out else nullcontext() as draft:
         model = fit_model(options.settings(connection, reading), *options.data(table, reading))
-        draft.write_bytes(model_to_json(reading.amend_model(model)).encode())
-    print(fit_summary(model), f"Saved {out}.", sep="\n")
+        text = model_to_json(reading.amend_model(model))
+        if draft:
+            draft.write_bytes(text.encode())
+    if out:
+        print(fit_summary(model), f"Saved {out}.", sep="\n")
+    else:
+        emit(text, None)
+        say(fit_summary(model))
 
 
 def prompt(
@@ -118,7 +124,6 @@ def predict(
     from rulec.ensemble.drift import DriftCounter
     from rulec.ensemble.streaming import map_batches
 
-    protect_inputs(out, model, table)
     fitted = reading.amend_model(_load(model))
     counter = DriftCounter(fitted)
 
@@ -147,7 +152,6 @@ def explain(
     from rulec.ensemble.explain import Explainer
     from rulec.ensemble.streaming import map_batches
 
-    protect_inputs(out, model, table)
     fitted = reading.amend_model(_load(model))
     batches = reading.batches(table, fitted.schema, fitted.inputs, carry or ())
     explainer = Explainer(fitted, top or None)
@@ -188,7 +192,7 @@ def report(
     from rulec.ensemble.evaluation import NothingHeldOut
     from rulec.report import render_report
 
-    protect_inputs(out, model, table := table or data)
+    table = one_table(table, data)
     fitted, result, reason = reading.amend_model(_load(model)), None, None
     if table is not None:
         try:
@@ -202,5 +206,4 @@ def rules(model: ModelArgument, *, out: Output = None) -> None:
     """Export a model's rules as commented text, to edit and pass to `fit --rules`."""
     from rulec.ensemble.summary import export_rules
 
-    protect_inputs(out, model)
     emit(export_rules(_load(model)), out)

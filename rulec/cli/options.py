@@ -12,11 +12,15 @@ import typer
 
 from rulec import tables
 from rulec.errors import DataError
+from rulec.files import STANDARD_STREAM
 from rulec.grammar.inference import infer_schema
 from rulec.grammar.schema import Column, Schema
 
 if TYPE_CHECKING:
     from rulec.ensemble.model import Model
+
+_INPUTS = ("table", "data", "unlabelled", "model", "rules", "source", "schema", "descriptions")
+"""The parameters, of any command, that name a file to read."""
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -31,6 +35,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
 
     @functools.wraps(command)
     def run(**values: Any) -> None:
+        if values.get("out") is not None:
+            values["out"] = _destination(values)
         for name, (group, fields) in groups.items():
             values[name] = group(**{field: values.pop(field) for field in fields})
         command(**values)
@@ -38,6 +44,22 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return run
+
+
+def _destination(values: dict[str, Any]) -> Path | None:
+    """The file that --out names, which must be none of the inputs; None for standard output."""
+    out: Path = values["out"]
+    if str(out) == STANDARD_STREAM:
+        return None
+    inputs = [values.get(name) for name in _INPUTS]
+    scheme, _, replies = (values.get("llm") or "").partition(":")
+    for path in map(Path, filter(None, [*inputs, scheme == "replay" and replies])):
+        if not (out.exists() and path.exists()):
+            continue
+        is_part = out.suffix.lower() == ".parquet" and path.resolve() in out.resolve().parents
+        if is_part or out.samefile(path):
+            raise DataError(f"--out {out} would overwrite an input; choose another file")
+    return out
 
 
 def option(panel: str, help: str, *names: str, **settings: Any) -> Any:
@@ -142,10 +164,10 @@ def split_target(frame: pl.DataFrame, target: str) -> tuple[pl.DataFrame, pl.Ser
     return pl.DataFrame(others), tables.clean_labels(frame[name])
 
 
-def protect_inputs(out: Path | None, *inputs: str | Path | None) -> None:
-    for path in filter(None, inputs):
-        if out is not None and out.exists() and Path(path).exists() and out.samefile(path):
-            raise DataError(f"--out {out} would overwrite an input; choose another file")
+def one_table(argument: str | None, data: str | None) -> str | None:
+    if argument is not None and data is not None:
+        raise DataError(f"name one table: either {argument} or --data {data}")
+    return data if argument is None else argument
 
 
 def pairs(items: list[str] | None, name: str, split: Any = str.partition) -> dict[str, str]:

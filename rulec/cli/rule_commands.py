@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from rulec.cli.display import diagnostic_text, emit, say
-from rulec.cli.options import Carry, Data, Output, Reading, protect_inputs
+from rulec.cli.options import Carry, Data, Output, Reading, one_table
 from rulec.compiler.lint import lint_document
 from rulec.compiler.rewrite import fix_text, format_text
 from rulec.errors import DataError
@@ -94,10 +94,9 @@ def apply(
     from rulec.ensemble import ruleset
     from rulec.ensemble.streaming import map_batches, with_carried
 
-    if (table := table or data) is None:
+    if (table := one_table(table, data)) is None:
         raise DataError("name the table to apply the rules to")
     _one_standard_input(rules, table)
-    protect_inputs(out, rules, table)
     text = read_text(rules)
     if reading.stated_schema is None:
         frame = reading.table(table)
@@ -129,7 +128,6 @@ def compile(
     from rulec.ensemble import export, model_file, ruleset
 
     _one_standard_input(source, data)
-    protect_inputs(out, source, data)
     text = read_text(source)
     if source.endswith(".json") or model_file.looks_like_model(text):
         model = reading.amend_model(model_file.model_from_json(text, source))

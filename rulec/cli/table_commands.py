@@ -11,7 +11,6 @@ from rulec.cli.options import (
     Reading,
     TableArgument,
     pairs,
-    protect_inputs,
     split_target,
 )
 from rulec.errors import DataError
@@ -31,7 +30,6 @@ def schema(
     reading: Reading,
 ) -> None:
     """Write the table's types, descriptions, missing codes and exclusions, for you to edit."""
-    protect_inputs(out, table)
     if out is not None and out.exists() and not force:
         raise DataError(f"{out} exists and may hold your edits; --force replaces it")
     drafted = draft_schema(reading.table(table), exclude or (), reading.missing or ())
@@ -62,7 +60,6 @@ def encode(
     from rulec.encoders import TableEncoder
     from rulec.ensemble.streaming import with_carried
 
-    protect_inputs(out, table)
     frame = reading.table(table)
     X, y = (frame, None) if target is None else split_target(frame, target)
     stated = reading.stated_schema.columns if reading.stated_schema else ()

@@ -197,3 +197,31 @@ def test_a_stated_schema_amends_a_model(run):
     for command in ("compile new.json", *on_rows):
         code, _, err = run(f"{command} --schema s.json")
         assert (code, "excludes the column 'income'" in err) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit loans.csv --target outcome --llm replay:kept.csv",
+        f"{FIT} --descriptions kept.csv",
+        "predict model.json loans.csv --schema kept.csv",
+        "report model.json all.csv --folds 2 --unlabelled kept.csv",
+        "compile kept.csv --data loans.csv",
+    ],
+)
+def test_no_input_is_overwritten(run, command):
+    Path("kept.csv").write_text("precious")
+    assert "overwrite an input" in run(f"{command} --out ./kept.csv")[2]
+    assert Path("kept.csv").read_text() == "precious"
+
+
+def test_a_dash_is_standard_output(run):
+    assert json.loads(run(f"{REFIT} --out -")[1])["classes"] == ["bad", "good"]
+    assert "income" in run("rules model.json --out -")[1]
+    assert not Path("-").exists()
+    assert run(REFIT)[0] == 2
+
+
+@pytest.mark.parametrize("command", ["report model.json", "apply rules.txt"])
+def test_two_tables_are_refused(run, command):
+    assert "name one table" in run(f"{command} all.csv --data loans.csv")[2]
