@@ -132,7 +132,7 @@ def predict(
         return fitted.predictions(batch)
 
     batches = reading.batches(table, fitted.schema, fitted.inputs, carry or ())
-    write_table(map_batches(batches, score, carry or (), "Scoring"), out)
+    write_table(map_batches(batches, score, "Scoring"), out)
     if drift := counter.result():
         say(str(drift))
 
@@ -155,7 +155,7 @@ def explain(
     fitted = reading.amend_model(_load(model))
     batches = reading.batches(table, fitted.schema, fitted.inputs, carry or ())
     explainer = Explainer(fitted, top or None)
-    write_table(map_batches(batches, explainer.explain, carry or (), "Explaining"), out)
+    write_table(map_batches(batches, explainer.explain, "Explaining"), out)
 
 
 def evaluate(

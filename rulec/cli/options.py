@@ -139,7 +139,19 @@ class Reading:
         return Schema(columns=(*known.columns, *others))
 
     def table(self, path: str, known: Schema | None = None) -> pl.DataFrame:
-        return tables.read_table(path, self._options, self._over(known))
+        return self.contents(path, known).frame
+
+    def contents(
+        self,
+        path: str,
+        known: Schema | None = None,
+        *,
+        carry: Sequence[str] | None = None,
+        unused: Sequence[str] | None = None,
+    ) -> tables.Contents:
+        return tables.read_contents(
+            path, self._options, self._over(known), carry=carry or (), unused=unused or ()
+        )
 
     def batches(
         self, path: str, known: Schema, inputs: Schema, carry: Sequence[str]

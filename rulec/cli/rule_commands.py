@@ -99,13 +99,13 @@ def apply(
     _one_standard_input(rules, table)
     text = read_text(rules)
     if reading.stated_schema is None:
-        frame = reading.table(table)
-        features = ruleset.compile(text, frame).transform(frame)
-        write_table(with_carried(features, frame, carry or ()), out)
+        contents = reading.contents(table, carry=carry)
+        features = ruleset.compile(text, contents.frame).transform(contents.frame)
+        write_table(with_carried(features, contents.carried), out)
     else:
         compiled = ruleset.compile(text, reading.stated_schema)
         batches = reading.batches(table, compiled.schema, compiled.schema, carry or ())
-        write_table(map_batches(batches, compiled.transform, carry or (), "Applying"), out)
+        write_table(map_batches(batches, compiled.transform, "Applying"), out)
 
 
 def compile(

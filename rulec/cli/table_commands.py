@@ -2,6 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
+import polars as pl
 import typer
 
 from rulec.cli.display import emit, say
@@ -16,6 +17,7 @@ from rulec.cli.options import (
 from rulec.errors import DataError
 from rulec.frames import to_polars
 from rulec.grammar.inference import draft_schema
+from rulec.grammar.spelling import Vocabulary
 from rulec.tables import write_table
 
 
@@ -60,10 +62,13 @@ def encode(
     from rulec.encoders import TableEncoder
     from rulec.ensemble.streaming import with_carried
 
-    frame = reading.table(table)
+    contents = reading.contents(table, carry=carry)
+    frame, carried = contents.frame, contents.carried
     X, y = (frame, None) if target is None else split_target(frame, target)
     stated = reading.stated_schema.columns if reading.stated_schema else ()
-    unused = {*(carry or ()), *(column.name for column in stated if column.excluded)}
+    present = Vocabulary(frame.columns)
+    unused = {name for each in carry or () for name in present.lookup(each)}
+    unused |= {column.name for column in stated if column.excluded}
     X = to_polars(X, [name for name in X.columns if name not in unused])
     overrides: Any = pairs(override, "--override")
     encoder = TableEncoder(overrides=overrides, recipe=recipe)
@@ -73,6 +78,6 @@ def encode(
         encoder.set_params(n_components=components)
     features = encoder.set_output(transform="polars").fit_transform(X, y)
     say("\n".join(map(str, encoder.choices_)))
-    write_table(
-        with_carried(features, frame, [*(carry or ()), *([] if y is None else [y.name])]), out
-    )
+    if y is not None and y.name not in carried.columns:
+        carried = pl.DataFrame([*carried.get_columns(), frame[y.name]])
+    write_table(with_carried(features, carried), out)

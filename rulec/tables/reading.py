@@ -1,9 +1,10 @@
 """Reading a table whole or in batches, with the same values either way."""
 
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import polars as pl
 
@@ -28,9 +29,30 @@ def read_table(
 
     The columns of `schema` take its kinds and spellings. Those that the file lacks are left out.
     """
+    return read_contents(path, options, schema).frame
+
+
+class Contents(NamedTuple):
+    frame: pl.DataFrame
+    carried: pl.DataFrame
+    """The columns to carry, as stored."""
+
+
+def read_contents(
+    path: PathLike,
+    options: ReadOptions,
+    schema: Schema | None,
+    *,
+    carry: Sequence[str] = (),
+    unused: Sequence[str] = (),
+) -> Contents:
+    """As `read_table`. A carried, unused or excluded column that fits no type stays text."""
     with _naming(path), ExitStack() as stack:
         source = _open(path, options, schema, stack)
         table = _Table(source, options, schema)
+        to_carry = table.find(carry)
+        lenient = table.unused([*carry, *unused])
+        source.unchecked = table.maybe_numbers(lenient)
         wanted = table.hints(source.names)
         chunks = list(source.chunks(wanted, streaming=False))
         # A hint that fails in one block is withdrawn from all, so each column is judged whole.
@@ -39,14 +61,18 @@ def read_table(
             wanted = {**wanted, **dict.fromkeys(mixed, pl.String())}
             chunks = list(source.chunks(wanted, streaming=False))
         frames, lines = zip(*chunks, strict=True)
-        frame = table.convert(Chunk(pl.concat(frames), pl.concat(lines)), wanted)
+        frame = table.convert(Chunk(pl.concat(frames), pl.concat(lines)), wanted, lenient)
+        carried = pl.DataFrame()
+        if carry:
+            stored = source.chunks(dict.fromkeys(to_carry.values()), streaming=False)
+            carried = _named(pl.concat(chunk.frame for chunk in stored), to_carry)
     _announce_left_out(path, source)
     margins = [
         cells.name
         for position, cells in enumerate(frame, start=1)
         if cells.name == f"column_{position}" and source.has_layout and not cells.count()
     ]
-    return frame.drop(margins)
+    return Contents(frame.drop(margins), carried)
 
 
 def read_batches(
@@ -62,32 +88,39 @@ def read_batches(
         table = _Table(source, options, schema)
         found = table.find([*carry, *columns])
         wanted = dict.fromkeys(found.values()) | table.hints([found[name] for name in columns])
+        to_carry = {name: found[name] for name in carry}
+        wanted |= {own: pl.String() for own in to_carry.values() if wanted[own]}
         source.unchecked = table.maybe_numbers([n for n in source.names if not wanted.get(n)])
         cleanup = stack.pop_all()
 
-    def frames() -> Iterator[pl.DataFrame]:
+    def parts() -> Iterator[tuple[pl.DataFrame, pl.DataFrame]]:
         with _naming(path), cleanup:
             # With no column at all, a frame could not say how many rows it has.
             for chunk in source.chunks(wanted or {source.names[0]: None}, streaming=True):
                 frame = table.convert(chunk, wanted)
                 named = {name: frame[table.names[own]] for name, own in found.items()}
                 frame = pl.DataFrame(named) if named else frame
-                yield from frame.iter_slices(2 * BATCH_ROWS) if frame.height else [frame]
+                carried = _named(chunk.frame, to_carry)
+                for start in range(0, frame.height or 1, size := 2 * BATCH_ROWS):
+                    yield frame.slice(start, size), carried.slice(start, size)
         _announce_left_out(path, source)
 
-    return Batches(frames(), source.total_rows)
+    return Batches(parts(), source.total_rows)
 
 
 class Batches:
     """Frames of a few hundred thousand rows, to go through once. There is at least one."""
 
-    def __init__(self, frames: Iterator[pl.DataFrame], total_rows: int | None) -> None:
-        self._frames = frames
+    def __init__(
+        self, parts: Iterator[tuple[pl.DataFrame, pl.DataFrame]], total_rows: int | None
+    ) -> None:
+        self.with_carried = parts
+        """Each frame beside its carried columns as stored, even those that are also read."""
         self.total_rows = total_rows
         """None where only reading the whole file would tell."""
 
     def __iter__(self) -> Iterator[pl.DataFrame]:
-        return self._frames
+        return (frame for frame, _ in self.with_carried)
 
 
 class _Table:
@@ -123,6 +156,12 @@ class _Table:
             raise DataError(f"{context}there is no column {', '.join(absent)}")
         return found
 
+    def unused(self, names: Sequence[str]) -> list[str]:
+        """The file's own names for those of `names` that it has, and for excluded columns."""
+        present = Vocabulary(self.names)
+        excluded = [name for name, column in self._known.items() if column.excluded]
+        return [own[0] for name in (*names, *excluded) if len(own := present.lookup(name)) == 1]
+
     def maybe_numbers(self, names: Sequence[str]) -> list[str]:
         return [name for name in names if self._readers[name].kind in (None, "number")]
 
@@ -133,16 +172,19 @@ class _Table:
             for name in names
         }
 
-    def convert(self, chunk: Chunk, wanted: Wanted) -> pl.DataFrame:
+    def convert(self, chunk: Chunk, wanted: Wanted, lenient: Collection[str] = ()) -> pl.DataFrame:
         columns = chunk.frame.to_dict()
         unsettled = []
         for name in filter(wanted.get, wanted):
             try:
                 columns[name] = self._readers[name].read(columns[name], chunk.lines)
-            except UnsettledError:
+            except DataError as error:
+                if not isinstance(error, UnsettledError) and name not in lenient:
+                    raise
                 unsettled.append(name)
         for name in unsettled:
-            columns[name] = self._readers[name].read(columns[name], chunk.lines)
+            with suppress(DataError) if name in lenient else nullcontext():
+                columns[name] = self._readers[name].read(columns[name], chunk.lines)
         return pl.DataFrame({self.names[name]: cells for name, cells in columns.items()})
 
 
@@ -156,6 +198,10 @@ def _schema_spellings(names: Sequence[str], schema: Schema | None) -> dict[str, 
             if len(matches) == 1 and schema.vocabulary.lookup(matches[0]) == (known,):
                 renamed[matches[0]] = known
     return renamed
+
+
+def _named(frame: pl.DataFrame, found: dict[str, str]) -> pl.DataFrame:
+    return pl.DataFrame({name: frame[own] for name, own in found.items()})
 
 
 def _open(path: PathLike, options: ReadOptions, schema: Schema | None, stack: ExitStack) -> Source:

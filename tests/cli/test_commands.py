@@ -225,3 +225,15 @@ def test_a_dash_is_standard_output(run):
 @pytest.mark.parametrize("command", ["report model.json", "apply rules.txt"])
 def test_two_tables_are_refused(run, command):
     assert "name one table" in run(f"{command} all.csv --data loans.csv")[2]
+
+
+@pytest.mark.parametrize(
+    "command", ["apply r.txt -", "apply r.txt - --schema s.json", "encode - --model none"]
+)
+def test_carried_columns_are_untouched(run, command):
+    Path("r.txt").write_text("amount > 5")
+    Path("s.json").write_text('{"columns": [{"name": "amount", "kind": "number"}]}')
+    carried = ["id,amount", "1.10,5kg", "1.1,6kg", "2.50,7kg", "NA,8kg", "x7,9kg"]
+    table = "".join(f"{row},{age}\n" for row, age in zip(carried, ["age", *range(5)], strict=True))
+    out = run(f"{command} --carry id --carry amount", table)[1]
+    assert [",".join(line.split(",")[:2]) for line in out.splitlines()] == carried

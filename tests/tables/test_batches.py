@@ -129,7 +129,7 @@ def test_a_partitioned_folder_streams_as_it_reads(tmp_path, columns):
 @pytest.mark.parametrize("odd", ["9,14.6 9,a,,x", "9,14 9,a,x,", '9,"14.6 9",a,"",x'])
 def test_a_lost_separator_is_named_in_a_column_that_is_not_read(save, odd):
     path = save(f"{HEADER}{ROWS}{odd}\n{ROWS}")
-    with pytest.raises(DataError, match="line 62.*separator seems lost") as whole:
+    with pytest.raises(DataError, match=r"line 62.*separator seems lost") as whole:
         read_table(path)
     with pytest.raises(DataError) as batched:
         streamed(path, ["grade"])
