@@ -1,7 +1,7 @@
 """The options that say what to fit, shared by `fit` and `prompt`."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -13,8 +13,10 @@ from rulec.cli.options import Reading, option, pairs, split_target
 from rulec.errors import DataError
 from rulec.files import read_text
 from rulec.grammar.inference import infer_schema
+from rulec.tables import Contents
 
 if TYPE_CHECKING:
+    from rulec.ensemble.model import Model
     from rulec.ensemble.settings import Settings
 
 _columns, _llm, _training = (partial(option, name) for name in ("Columns", "The LLM", "Training"))
@@ -41,6 +43,26 @@ class Connection:
             **values,
             "llm_options": {name: _json_or_text(v) for name, v in given.items()} or None,
         }
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What a fit starts from."""
+
+    settings: "Settings"
+    features: pl.DataFrame
+    labels: pl.Series | None
+    labelled: Contents
+    unlabelled: Contents | None
+
+    @property
+    def arguments(self) -> tuple["Settings", pl.DataFrame, pl.Series | None, pl.DataFrame | None]:
+        extra = None if self.unlabelled is None else self.unlabelled.frame
+        return self.settings, self.features, self.labels, extra
+
+    def annotate(self, model: "Model") -> "Model":
+        schema = self.unlabelled.annotate(model.schema) if self.unlabelled else model.schema
+        return replace(model, schema=self.labelled.annotate(schema))
 
 
 @dataclass(frozen=True)
@@ -87,7 +109,7 @@ class Fit:
     embedding_model: Annotated[str | None, _training("The model behind `is about` rules.")] = None
     seed: Annotated[int, _training("The same seed and replies give the same model.")] = 0
 
-    def settings(self, connection: Connection, reading: Reading) -> "Settings":
+    def _settings(self, connection: Connection, reading: Reading) -> "Settings":
         from rulec.ensemble.settings import Settings
 
         classes = (
@@ -124,23 +146,21 @@ class Fit:
             **connection.fields(),
         )
 
-    def data(
-        self, table: str, reading: Reading
-    ) -> tuple[pl.DataFrame, pl.Series | None, pl.DataFrame | None]:
-        """Features, labels and further unlabelled rows."""
+    def read(self, table: str, connection: Connection, reading: Reading) -> Inputs:
+        settings = self._settings(connection, reading)
         if self.target is None and not self.classes:
             raise DataError("name the label column with --target, or the classes with --classes")
         extra = known = None
         if self.unlabelled is not None:
             # The larger table shows better what each column is, so it settles the types of both.
-            extra = reading.table(self.unlabelled)
-            sample = extra.head(_ROWS_FOR_TYPES)
+            extra = reading.contents(self.unlabelled)
+            sample = extra.frame.head(_ROWS_FOR_TYPES)
             unstated = [c for c in sample if c.count() and not reading.stated_column(c.name)]
-            known = infer_schema(pl.DataFrame(unstated)) if unstated else None
-        frame = reading.table(table, known)
-        if self.target is None:
-            return frame, None, extra
-        return *split_target(frame, self.target), extra
+            known = extra.annotate(infer_schema(pl.DataFrame(unstated))) if unstated else None
+        labelled = reading.contents(table, known)
+        frame = labelled.frame
+        X, y = (frame, None) if self.target is None else split_target(frame, self.target)
+        return Inputs(settings, X, y, labelled, extra)
 
     def _descriptions(self) -> dict[str, str]:
         described = {} if self.descriptions is None else _json_or_text(read_text(self.descriptions))

@@ -77,8 +77,9 @@ def fit(
 
     # Opened first, so that a path that cannot be written is found before any call is paid for.
     with atomic_output(out) if out else nullcontext() as draft:
-        model = fit_model(options.settings(connection, reading), *options.data(table, reading))
-        text = model_to_json(reading.amend_model(model))
+        inputs = options.read(table, connection, reading)
+        model = reading.amend_model(inputs.annotate(fit_model(*inputs.arguments)))
+        text = model_to_json(model)
         if draft:
             draft.write_bytes(text.encode())
     if out:
@@ -102,7 +103,7 @@ def prompt(
     from rulec.ensemble.fitting import preview_prompts
     from rulec.llm.prompts import estimate_tokens
 
-    prompts = preview_prompts(options.settings(connection, reading), *options.data(table, reading))
+    prompts = preview_prompts(*options.read(table, connection, reading).arguments)
     if member is not None:
         if not 0 <= member < len(prompts):
             raise DataError(f"--member counts from 0, and there are {len(prompts)} members")

@@ -118,7 +118,11 @@ class Reading:
         def amended(column: Column) -> Column:
             stated = self.stated_column(column.name) or column
             codes = dict.fromkeys([*column.missing, *stated.missing, *(self.missing or ())])
-            return column.changed(missing=tuple(codes))
+            return column.changed(
+                missing=tuple(codes),
+                unit=column.unit or stated.unit,
+                decimal="," if stated.decimal == "," else column.decimal,
+            )
 
         return Schema(columns=tuple(c if c.excluded else amended(c) for c in schema.columns))
 

@@ -34,8 +34,9 @@ def schema(
     """Write the table's types, descriptions, missing codes and exclusions, for you to edit."""
     if out is not None and out.exists() and not force:
         raise DataError(f"{out} exists and may hold your edits; --force replaces it")
-    drafted = draft_schema(reading.table(table), exclude or (), reading.missing or ())
-    emit(drafted.to_json(), out)
+    contents = reading.contents(table)
+    drafted = draft_schema(contents.frame, exclude or (), reading.missing or ())
+    emit(contents.annotate(drafted).to_json(), out)
 
 
 def encode(

@@ -45,6 +45,10 @@ class Column(Record):
     """Settles whether `in [1, 3]` lists two values."""
     scale: Literal["0-1", "0-100"] | None = None
     """Settles whether `40%` is 0.4 or 40."""
+    unit: str = ""
+    """The unit or currency sign that the numbers were written with. Another is refused."""
+    decimal: Literal[".", ","] = "."
+    """The decimal mark that they were written with. After a comma, `85.500` is in doubt."""
 
     @cached_property
     def vocabulary(self) -> Vocabulary:

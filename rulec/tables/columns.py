@@ -78,6 +78,13 @@ class ColumnReader:
         is_real = self.column and self.column.kind == "number" and self.column.numbers == "real"
         return cells.cast(pl.Float64) if is_real else cells
 
+    def notation(self) -> dict[str, str]:
+        """The fields of a `Column` that say how its numbers were written, where not plainly."""
+        habit = "," if "," in self.habits and "." not in self.habits else None
+        has_commas = (self.spelling or self.options.decimal_mark or habit) == ","
+        fields = {"unit": self.unit, "decimal": "," if has_commas else ""}
+        return {name: value for name, value in fields.items() if value and self.kind == "number"}
+
     def _convert(self, cells: pl.Series) -> pl.Series:
         if self.kind in ("category", "text") or (self.source.stores_types and not self.kind):
             return cells
@@ -147,6 +154,12 @@ class ColumnReader:
 
     def _written_numbers(self, cells: pl.Series, mark: str | None) -> pl.Series:
         self.unit = self.unit or numbers.unit_of(cells)
+        known = self.column.unit if self.column else ""
+        if known and self.unit and not numbers.same_unit(known, self.unit):
+            raise DataError(
+                f"{self._cite(cells, cells.str.contains(self.unit, literal=True))} is in "
+                f"{self.unit}, but the column's `unit` is {known}; convert the values to {known}"
+            )
         cells = numbers.normalise(cells, self.unit)
         if self.options.decimal_mark == ",":
             cells = numbers.restore_zeros(cells)
@@ -169,10 +182,12 @@ class ColumnReader:
         """The decimal mark of a column in which each `seen` could also separate thousands."""
         marks = self.habits & {".", ","}
         examples = cells.str.contains(rf"[{seen}]\d{{3}}$")
+        had_commas = self.column is not None and self.column.decimal == ","
+        is_doubtful = had_commas or self.source.point is not None
         if len(marks) == 1:
             self.spelling = marks.pop()
         elif not examples.any() or (
-            seen == "." and self.source.point is None and not numbers.looks_like_counts(cells)
+            seen == "." and not is_doubtful and not numbers.looks_like_counts(cells)
         ):
             self.spelling = "."
         else:

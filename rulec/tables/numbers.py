@@ -26,6 +26,12 @@ def unit_of(cells: pl.Series) -> str:
     return ""
 
 
+def same_unit(one: str, other: str) -> bool:
+    """`kg` is `Kgs`, but `m` is not `ms`."""
+    first, second = (re.sub(r"(?<=..)s$", "", unit.casefold()) for unit in (one, other))
+    return first == second
+
+
 def normalise(cells: pl.Series, unit: str) -> pl.Series:
     """Without `unit`, and with any minus sign in front."""
     cells = cells.str.normalize("NFKC").str.replace(r"^[−–]", "-")

@@ -36,6 +36,13 @@ class Contents(NamedTuple):
     frame: pl.DataFrame
     carried: pl.DataFrame
     """The columns to carry, as stored."""
+    notation: dict[str, dict[str, str]]
+    """The `unit` and `decimal` of each column that has them."""
+
+    def annotate(self, schema: Schema) -> Schema:
+        """Records how the numbers were written, so that the next file is held to it."""
+        notes = {column.name: self.notation.get(column.name, {}) for column in schema.usable}
+        return Schema(columns=tuple(c.changed(**notes.get(c.name, {})) for c in schema.columns))
 
 
 def read_contents(
@@ -72,7 +79,7 @@ def read_contents(
         for position, cells in enumerate(frame, start=1)
         if cells.name == f"column_{position}" and source.has_layout and not cells.count()
     ]
-    return Contents(frame.drop(margins), carried)
+    return Contents(frame.drop(margins), carried, table.notation())
 
 
 def read_batches(
@@ -155,6 +162,9 @@ class _Table:
         if absent:
             raise DataError(f"{context}there is no column {', '.join(absent)}")
         return found
+
+    def notation(self) -> dict[str, dict[str, str]]:
+        return {self.names[name]: reader.notation() for name, reader in self._readers.items()}
 
     def unused(self, names: Sequence[str]) -> list[str]:
         """The file's own names for those of `names` that it has, and for excluded columns."""

@@ -237,3 +237,21 @@ def test_carried_columns_are_untouched(run, command):
     table = "".join(f"{row},{age}\n" for row, age in zip(carried, ["age", *range(5)], strict=True))
     out = run(f"{command} --carry id --carry amount", table)[1]
     assert [",".join(line.split(",")[:2]) for line in out.splitlines()] == carried
+
+
+def test_a_model_holds_files_to_its_units_and_decimal_mark(run):
+    rows = [f"{30 + n}kg,{40 + 3 * n}.500,{'bad' if n < 6 else 'good'}\n" for n in range(12)]
+    Path("w.csv").write_text("weight,pay,y\n" + "".join(rows))
+    Path("r.txt").write_text('Class "bad":\n- weight < 35\nClass "good":\n- pay > 56000\n')
+    weight = json.loads(run("schema w.csv --thousands .")[1])["columns"][0]
+    assert (weight["unit"], weight["decimal"]) == ("kg", ",")
+    assert run("fit w.csv --target y --rules r.txt --thousands . --out w.json")[0] == 0
+
+    def predict(row, options=""):
+        return run(f"predict w.json - {options}", f"weight,pay\n{row}\n")
+
+    assert "convert the values to kg" in predict("66lb,85500")[2]
+    assert "pass --thousands '.'" in predict("66kg,85.500")[2]
+    plain = predict("66,85500")
+    assert plain[0] == 0
+    assert predict("66 Kgs,85.500", "--thousands .") == plain
