@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import polars as pl
 import typer
 
-from rulec.cli.options import Reading, option, pairs, split_target
+from rulec.cli.options import Reading, names_of, option, pairs, split_target
 from rulec.errors import DataError
 from rulec.files import read_text
 from rulec.grammar.inference import infer_schema
@@ -150,17 +150,28 @@ class Fit:
         settings = self._settings(connection, reading)
         if self.target is None and not self.classes:
             raise DataError("name the label column with --target, or the classes with --classes")
-        extra = known = None
-        if self.unlabelled is not None:
-            # The larger table shows better what each column is, so it settles the types of both.
-            extra = reading.contents(self.unlabelled)
-            sample = extra.frame.head(_ROWS_FOR_TYPES)
-            unstated = [c for c in sample if c.count() and not reading.stated_column(c.name)]
-            known = extra.annotate(infer_schema(pl.DataFrame(unstated))) if unstated else None
-        labelled = reading.contents(table, known)
+        labelled, extra = self._tables(table, reading)
         frame = labelled.frame
         X, y = (frame, None) if self.target is None else split_target(frame, self.target)
+        described = {
+            names_of(X).resolve(name, "to describe"): text
+            for name, text in pairs(self.describe, "--describe").items()
+        }
+        settings = replace(settings, descriptions={**(settings.descriptions or {}), **described})
         return Inputs(settings, X, y, labelled, extra)
+
+    def _tables(self, table: str, reading: Reading) -> tuple[Contents, Contents | None]:
+        if self.unlabelled is None:
+            return reading.contents(table, unused=self.exclude), None
+        # The larger table shows better what each column is, so it settles the types of both.
+        extra = reading.contents(self.unlabelled, unused=self.exclude)
+        sample = extra.frame.head(_ROWS_FOR_TYPES)
+        unstated = [c for c in sample if c.count() and not reading.stated_column(c.name)]
+        known = extra.annotate(infer_schema(pl.DataFrame(unstated))) if unstated else None
+        labelled = reading.contents(table, known, unused=self.exclude)
+        # The names, though, are the labelled table's.
+        names = {c.name: labelled.headers.get(c.name, c.name) for c in unstated}
+        return labelled.renamed(names), extra.renamed(names)
 
     def _descriptions(self) -> dict[str, str]:
         described = {} if self.descriptions is None else _json_or_text(read_text(self.descriptions))
@@ -168,7 +179,7 @@ class Fit:
             isinstance(v, str) for v in described.values()
         ):
             raise DataError(f"{self.descriptions} must be a JSON object from column names to text")
-        return {**described, **pairs(self.describe, "--describe")}
+        return described
 
 
 def _numbers(items: Many, name: str) -> dict[Any, float] | None:

@@ -173,9 +173,13 @@ class Reading:
         return self.amend(infer_schema(frame)), frame
 
 
+def names_of(frame: pl.DataFrame) -> Schema:
+    """Enough of a schema to resolve names."""
+    return Schema(columns=tuple(Column(name=name, kind="text") for name in frame.columns))
+
+
 def split_target(frame: pl.DataFrame, target: str) -> tuple[pl.DataFrame, pl.Series]:
-    names = Schema.model_validate({"columns": [{"name": n, "kind": "text"} for n in frame.columns]})
-    name = names.resolve(target, "to use as the target")
+    name = names_of(frame).resolve(target, "to use as the target")
     others = [column for column in frame.get_columns() if column.name != name]
     return pl.DataFrame(others), tables.clean_labels(frame[name])
 

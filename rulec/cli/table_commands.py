@@ -34,7 +34,7 @@ def schema(
     """Write the table's types, descriptions, missing codes and exclusions, for you to edit."""
     if out is not None and out.exists() and not force:
         raise DataError(f"{out} exists and may hold your edits; --force replaces it")
-    contents = reading.contents(table)
+    contents = reading.contents(table, unused=exclude)
     drafted = draft_schema(contents.frame, exclude or (), reading.missing or ())
     emit(contents.annotate(drafted).to_json(), out)
 

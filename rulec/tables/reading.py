@@ -38,6 +38,15 @@ class Contents(NamedTuple):
     """The columns to carry, as stored."""
     notation: dict[str, dict[str, str]]
     """The `unit` and `decimal` of each column that has them."""
+    headers: dict[str, str]
+    """The file's own spelling of each column's name."""
+
+    def renamed(self, names: dict[str, str]) -> "Contents":
+        return self._replace(
+            frame=pl.DataFrame({names.get(cells.name, cells.name): cells for cells in self.frame}),
+            notation={names.get(name, name): fields for name, fields in self.notation.items()},
+            headers={names.get(name, name): own for name, own in self.headers.items()},
+        )
 
     def annotate(self, schema: Schema) -> Schema:
         """Records how the numbers were written, so that the next file is held to it."""
@@ -79,7 +88,8 @@ def read_contents(
         for position, cells in enumerate(frame, start=1)
         if cells.name == f"column_{position}" and source.has_layout and not cells.count()
     ]
-    return Contents(frame.drop(margins), carried, table.notation())
+    headers = {given: own for own, given in table.names.items()}
+    return Contents(frame.drop(margins), carried, table.notation(), headers)
 
 
 def read_batches(

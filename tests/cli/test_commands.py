@@ -255,3 +255,28 @@ def test_a_model_holds_files_to_its_units_and_decimal_mark(run):
     plain = predict("66,85500")
     assert plain[0] == 0
     assert predict("66 Kgs,85.500", "--thousands .") == plain
+
+
+def test_the_labelled_table_names_the_columns(run):
+    X = toy.loans(seed=1)[0]
+    X.rename(str.upper).write_csv("more.csv")
+    assert run(f"{REFIT} --unlabelled more.csv --exclude id --out new.json")[0] == 0
+    columns = json.loads(Path("new.json").read_text())["schema"]["columns"]
+    assert [column["name"] for column in columns] == [*X.columns, "id"]
+
+
+def test_an_excluded_column_may_hold_anything(run):
+    table = pl.read_csv("all.csv", infer_schema=False)
+    table[7, "debt"] = "refused"
+    table.write_csv("stray.csv")
+    fit = "fit stray.csv --target outcome --rules rules.txt --out new.json"
+    assert "'refused' is not a number" in run(fit)[2]
+    assert run(f"{fit} --exclude Debt")[0] == 0
+    assert run("schema stray.csv --exclude debt")[0] == 0
+    run(f"{REFIT} --exclude debt --out new.json")
+    assert run("evaluate new.json stray.csv")[0] == 0
+
+
+def test_describe_names_a_column(run):
+    assert "did you mean 'income'" in run(f"{REFIT} --describe incme=Yearly --out -")[2]
+    assert '"Yearly"' in run(f"{REFIT} --describe INCOME=Yearly --out -")[1]
