@@ -53,7 +53,7 @@ def _destination(values: dict[str, Any]) -> Path | None:
         return None
     inputs = [values.get(name) for name in _INPUTS]
     scheme, _, replies = (values.get("llm") or "").partition(":")
-    for path in map(Path, filter(None, [*inputs, scheme == "replay" and replies])):
+    for path in map(Path, filter(None, [*inputs, replies if scheme == "replay" else None])):
         if not (out.exists() and path.exists()):
             continue
         is_part = out.suffix.lower() == ".parquet" and path.resolve() in out.resolve().parents
