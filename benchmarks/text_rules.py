@@ -3,6 +3,9 @@
 A text column holds more than 30 distinct strings. `without` leaves those columns out, `SQL only`
 keeps them but offers no `is about`, and `chance` replaces the model's answers by random ones.
 `logistic` sees the columns of `without`, so `--shots 4` tests the local default on new tables.
+
+`--model recorded` replays the model-written replies in `recorded/`. Their writer saw the prompts
+that `--write-prompts` saves and nothing else, and `with` and `without` were written apart.
 """
 
 import json
@@ -22,6 +25,7 @@ from benchmarks.local_model import ChanceOracle, print_table
 from rulec.grammar.inference import FEW_VALUES
 from rulec.llm.local.provider import LocalProvider
 
+_RECORDED = Path(__file__).with_name("recorded")
 _TRAINING_ROWS, _TEST_ROWS = 1_200, 1_000
 
 
@@ -35,13 +39,29 @@ def logistic(table: pl.DataFrame) -> Pipeline:
     return make_pipeline(encode, StandardScaler(), LogisticRegression(C=0.3))
 
 
-def measure(path: Path, model: str | None, shots: int, draws: int) -> list[dict[str, object]]:
-    """One row for each draw of the labels, or none if the table has only text."""
+def load_text_table(path: Path) -> tuple[dict, pl.DataFrame, np.ndarray, list[str]]:
+    """Its description, shuffled features and labels, and its text columns."""
     about = json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
     table = pl.read_parquet(path)
     table = table[np.random.default_rng(0).permutation(table.height)]
     X, y = table.drop("target"), table["target"].to_numpy()
-    text = [s.name for s in X if s.dtype == pl.String and s.n_unique() > FEW_VALUES]
+    return about, X, y, [s.name for s in X if s.dtype == pl.String and s.n_unique() > FEW_VALUES]
+
+
+def write_prompts(path: Path, folder: Path) -> None:
+    """The prompts behind the recorded replies: three members, and no labels."""
+    about, X, y, text = load_text_table(path)
+    for variant, excluded in (("without", text), ("with", [])) if len(text) < X.width else ():
+        model = rulec.RuleClassifier(about["task"], about["descriptions"], "anthropic:unsent")
+        model.set_params(classes=np.unique(y).tolist(), exclude=excluded, n_members=3)
+        prompts = "\n=====\n".join(model.prompts(X[:_TRAINING_ROWS]))
+        (folder / variant).mkdir(parents=True, exist_ok=True)
+        (folder / variant / f"{path.stem}.txt").write_text(prompts, encoding="utf-8")
+
+
+def measure(path: Path, model: str | None, shots: int, draws: int) -> list[dict[str, object]]:
+    """One row for each draw of the labels, or none if the table has only text."""
+    about, X, y, text = load_text_table(path)
     if len(text) == X.width:
         return []
     test = slice(_TRAINING_ROWS, _TRAINING_ROWS + _TEST_ROWS)
@@ -57,6 +77,11 @@ def measure(path: Path, model: str | None, shots: int, draws: int) -> list[dict[
             "SQL only": {"llm": LocalProvider(model), "sql_only": True},
             "chance": {"llm": LocalProvider(cache=False, oracle=ChanceOracle(draw))},
         }
+        if model == "recorded":
+            variants = {
+                name: {"llm": f"replay:{_RECORDED / name / path.stem}.txt", "exclude": excluded}
+                for name, excluded in (("without", text), ("with", []))
+            }
         plain = X.drop(text)
         baseline = logistic(plain).fit(plain[labelled], y[labelled])
         row: dict[str, object] = {
@@ -77,14 +102,20 @@ def measure(path: Path, model: str | None, shots: int, draws: int) -> list[dict[
 
 def main() -> None:
     parser = argument_parser(__doc__)
-    parser.add_argument("--model", help="a hub name or folder, in place of the default")
+    parser.add_argument("--model", help="a hub name, a folder, or `recorded`")
+    parser.add_argument("--write-prompts", type=Path, help="save the recorded replies' prompts")
     parser.add_argument("--shots", type=int, default=16)
     parser.add_argument("--draws", type=int, default=5, help="draws of the labelled rows")
     arguments = parser.parse_args()
+    paths = sorted((arguments.data / "text-tables").glob("*.parquet"))
+    paths = [path for path in paths if not arguments.tables or path.stem in arguments.tables]
+    if arguments.write_prompts:
+        for path in paths:
+            write_prompts(path, arguments.write_prompts)
+        return
     rows = [
         row
-        for path in sorted((arguments.data / "text-tables").glob("*.parquet"))
-        if not arguments.tables or path.stem in arguments.tables
+        for path in paths
         for row in measure(path, arguments.model, arguments.shots, arguments.draws)
     ]
     means = pl.DataFrame(rows).group_by("table", maintain_order=True).mean()

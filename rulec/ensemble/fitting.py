@@ -142,7 +142,9 @@ def provider_for(settings: Settings) -> Provider | None:
     if settings.llm is None and settings.rules is not None:
         return None
     llm = "local" if settings.llm is None else settings.llm
-    return resolve_provider(llm, base_url=settings.base_url, options=settings.llm_options)
+    return resolve_provider(
+        llm, base_url=settings.base_url, options=settings.llm_options, cache=settings.cache
+    )
 
 
 def _check(settings: Settings) -> int:

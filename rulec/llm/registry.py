@@ -19,7 +19,11 @@ _FORMS = "local, local:MODEL, anthropic:MODEL, openai:MODEL or replay:FILE"
 
 
 def resolve_provider(
-    llm: str | Provider, *, base_url: str | None = None, options: Mapping[str, Any] | None = None
+    llm: str | Provider,
+    *,
+    base_url: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    cache: bool = True,
 ) -> Provider:
     """The provider that `llm` names. `options` are the fields of `hosted.Options`."""
     settings = given(**{**(options or {}), "base_url": base_url})
@@ -29,7 +33,7 @@ def resolve_provider(
     if scheme == "local":
         from rulec.llm.local.provider import LocalProvider
 
-        provider: Provider = LocalProvider(argument or None)
+        provider: Provider = LocalProvider(argument or None, cache=cache)
     elif scheme == "replay" and argument:
         provider = ReplayProvider(argument)
     elif isinstance(llm, Provider):

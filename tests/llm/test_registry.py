@@ -18,6 +18,10 @@ def test_an_unknown_llm_lists_the_forms(llm):
         resolve_provider(llm)
 
 
+def test_turning_the_cache_off_reaches_the_local_model():
+    assert resolve_provider("local", cache=False).cache is False
+
+
 def test_a_model_name_may_hold_colons():
     assert resolve_provider("openai:qwen3:8b").model == "qwen3:8b"
 
