@@ -45,7 +45,7 @@ def diagnostic_text(source: str, found: Diagnostic) -> str:
 
 
 def fit_summary(model: "Model") -> str:
-    from rulec.ensemble.summary import rule_table
+    from rulec.ensemble.summary import rule_table, unweighted_rules
 
     record, table = model.provenance, rule_table(model)
     lines = [
@@ -62,6 +62,7 @@ def fit_summary(model: "Model") -> str:
             for _, rule, weight, votes, coverage, origin in rows
         ]
     lines.append("")
+    lines += [f'No weight for "{label}": {rule}' for label, rule in unweighted_rules(model)]
     if record.identifiers:
         names = ", ".join(record.identifiers)
         lines.append(f"Left out as identifiers: {names} (--include keeps one).")

@@ -49,6 +49,12 @@ class Assessment:
         X, y = split_target(reading.table(table, model.schema), target)
         if self.folds is None:
             return evaluation.evaluate(model, X, y)
+        for column in model.schema.usable:
+            if (stated := reading.stated_column(column.name)) and stated.excluded:
+                raise DataError(
+                    f"{reading.schema} excludes {column.name!r}, which each fold's fit would use "
+                    "as the model's did; fit again with this schema"
+                )
         extra = reading.table(self.unlabelled, model.schema) if self.unlabelled else None
         redraft = dataclasses.replace(evaluation.settings_of(model), **connection.fields())
         return evaluation.cross_validate(model, X, y, extra, self.folds, redraft)

@@ -76,6 +76,13 @@ def test_review_cycle(run):
     assert reasons["income"].to_list() == toy.loans()[0]["income"].gather(reasons["row"]).to_list()
 
 
+def test_folds_never_use_a_column_that_the_schema_excludes(run):
+    run("fit loans.csv --target outcome --rules rules.txt --out new.json")
+    run("schema loans.csv --exclude debt --out schema.json")
+    code, _, err = run("evaluate new.json loans.csv --folds 2 --schema schema.json")
+    assert (code, "excludes 'debt'" in err) == (2, True)
+
+
 def test_lint_exit_codes_and_formats(run):
     assert run("lint rules.txt --data loans.csv")[:2] == (0, "0 errors, 0 warnings\n")
     assert run("lint - --data loans.csv", "income < 0")[0] == 0
