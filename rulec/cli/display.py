@@ -71,10 +71,10 @@ def fit_summary(model: "Model") -> str:
 
 
 def _drafting_summary(log: "DraftLog") -> list[str]:
-    usage = (
-        f": {count(log.calls, 'call')}, {log.cached_calls:,} from the cache, "
-        f"{log.input_tokens:,} tokens in and {log.output_tokens:,} out"
-    )
+    # The local model shares its questions between members, so it has no calls to count.
+    calls = f"{count(log.calls, 'call')}, {log.cached_calls:,} from the cache, "
+    tokens = f"{log.input_tokens:,} tokens in and {log.output_tokens:,} out"
+    usage = f": {'' if log.provider.startswith('local:') else calls}{tokens}"
     lines = [
         f"Rules from {log.provider}{usage if log.calls or log.cached_calls else ''}.",
         f"Repaired {count(len(log.repaired), 'rule')} and dropped {len(log.dropped):,}.",
