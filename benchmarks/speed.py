@@ -129,9 +129,7 @@ def features(task: Task, folder: Path, rows: int) -> None:
     rules.write_text(text, encoding="utf-8")
     model.save(saved)
     compiled, llm = rulec.compile(text, task.X), f"replay:{pooled_replies(task, folder)}"
-    print(
-        "\nSeconds\n\n| Work | Rows | pandas | Polars | CLI |\n|---|---|---|---|---|"
-    )
+    print("\nSeconds\n\n| Work | Rows | pandas | Polars | CLI |\n|---|---|---|---|---|")
     for size in (1_000, rows):
         X, path = enlarge(task.X, size), folder / "table.parquet"
         labelled = task.split(0, 16)[0]
