@@ -62,6 +62,11 @@ def column_of(frame: pl.DataFrame, name: str) -> pl.Series:
     return frame.get_column(name).alias("value")
 
 
+def floats_as_text(values: pl.Series) -> pl.Series:
+    """As they would be typed: 1.0 is `1`, and NaN is missing."""
+    return values.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+
+
 def to_series(values: Any) -> pl.Series:
     """One column. Python objects of mixed types become text, unless all are numbers."""
     import numpy as np

@@ -22,6 +22,7 @@ from rulec.cli.options import (
 )
 from rulec.errors import DataError
 from rulec.files import atomic_output
+from rulec.grammar.lines import REPLY_BREAK
 from rulec.tables import write_table
 
 if TYPE_CHECKING:
@@ -115,7 +116,7 @@ def prompt(
             raise DataError(f"--member counts from 0, and there are {len(prompts)} members")
         prompts = [prompts[member]]
     tokens = sum(map(estimate_tokens, prompts))
-    print(*prompts, sep="\n=====\n")
+    print(*prompts, sep=f"\n{REPLY_BREAK}\n")
     say(f"Prompts: {len(prompts)}, about {tokens:,} tokens. Nothing was sent.")
 
 

@@ -45,24 +45,14 @@ def conform_series(series: pl.Series, column: Column) -> pl.Series:
                 return series.cast(pl.Float64)
         elif dtype == getattr(pl, TARGET_TYPES[column.kind]) and not column.code_spellings:
             return series
+    frame = series.alias("value").to_frame()
     try:
-        return (
-            series.alias("value")
-            .to_frame()
-            .select(convert(pl.col("value"), dtype, column))
-            .to_series()
-        )
+        return frame.select(convert(pl.col("value"), dtype, column)).to_series()
     except pl.exceptions.PolarsError:
         lenient = convert(pl.col("value"), dtype, column, strict=False)
         present = convert(pl.col("value"), dtype, column.changed(kind="text"))
-        faulty = (
-            series.alias("value")
-            .to_frame()
-            .filter(
-                lenient.is_null(),
-                present.str.strip_chars().str.to_lowercase().is_in(["", "nan"]).not_(),
-            )
-        )
+        is_blank = present.str.strip_chars().str.to_lowercase().is_in(["", "nan"])
+        faulty = frame.filter(lenient.is_null(), ~is_blank)
         raise DataError(
             f"the {column.kind} column {column.name!r} holds {faulty.item(0, 0)!r}; correct it, "
             "or list it among the column's missing codes in a schema"

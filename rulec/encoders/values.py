@@ -11,6 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulec.errors import DataError
+from rulec.frames import floats_as_text
 
 Features = NDArray[np.float32]
 Digests = NDArray[np.uint64]
@@ -37,7 +38,7 @@ def as_text(column: pl.Series) -> pl.Series:
         )
     column = column.alias("")
     if column.dtype.is_float():
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return floats_as_text(column)
     if column.dtype == pl.Duration:
         return column.dt.to_string()
     text = column.cast(pl.String).str.strip_chars()

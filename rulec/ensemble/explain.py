@@ -17,7 +17,7 @@ from rulec.ensemble.formula import Formula, likeliest
 from rulec.ensemble.model import Model
 from rulec.ensemble.summary import merged_positions
 from rulec.errors import DataError
-from rulec.frames import Table, column_of
+from rulec.frames import Table, column_of, floats_as_text
 from rulec.grammar.nodes import columns_of
 from rulec.grammar.printer import to_text
 
@@ -124,13 +124,9 @@ class Explainer:
 
 
 def _display(values: pl.Series) -> pl.Series:
-    text = values.cast(pl.String)
-    text = (
-        text.str.strip_suffix(".0")
-        if values.dtype == pl.Float64
-        else text.str.head(_VALUE_CHARACTERS)
-    )
-    return text.fill_null("missing")
+    if values.dtype == pl.Float64:
+        return floats_as_text(values).fill_null("missing")
+    return values.cast(pl.String).str.head(_VALUE_CHARACTERS).fill_null("missing")
 
 
 def _logarithmic_mean(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:

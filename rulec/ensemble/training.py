@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulec.ensemble.formula import UNKNOWN_VALUES
 from rulec.ensemble.weights import Ensemble, Member, MissingStrategy, Origin, Proposal, Term
 from rulec.grammar.nodes import Condition
 from rulec.grammar.schema import Schema
@@ -119,7 +120,7 @@ class _RuleTable:
         truth = self._truth(frame)
         if self.imputer is not None:
             return self.imputer.fill(truth)
-        return np.where(np.isnan(truth), 0.5 if self.missing == "half" else 0.0, truth)
+        return np.where(np.isnan(truth), UNKNOWN_VALUES[self.missing], truth)
 
     def _truth(self, frame: pl.DataFrame) -> NDArray[np.float32]:
         if self.rules and frame.height:

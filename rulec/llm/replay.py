@@ -5,10 +5,10 @@ from pathlib import Path
 
 from rulec.errors import DataError
 from rulec.files import PathLike, read_text
+from rulec.grammar.lines import REPLY_BREAK
 from rulec.llm.provider import Provider, Request, Response
 
-SEPARATOR = "====="
-_SEPARATOR_LINE = re.compile(rf"^[ \t]*{SEPARATOR}[ \t\r]*$", re.MULTILINE)
+_REPLY_BREAK_LINE = re.compile(rf"^[ \t]*{REPLY_BREAK}[ \t\r]*$", re.MULTILINE)
 
 
 class ReplayProvider(Provider):
@@ -20,7 +20,7 @@ class ReplayProvider(Provider):
             text = read_text(path)
         except OSError as error:
             raise DataError(f"cannot read the replies in {path}: {error.strerror}") from None
-        self.replies = tuple(reply for reply in _SEPARATOR_LINE.split(text) if reply.strip())
+        self.replies = tuple(reply for reply in _REPLY_BREAK_LINE.split(text) if reply.strip())
         if not self.replies:
             raise DataError(f"{path} holds no replies")
         # The name goes into the model file, which should not reveal the user's folders.

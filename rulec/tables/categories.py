@@ -2,6 +2,7 @@
 
 import polars as pl
 
+from rulec.frames import floats_as_text
 from rulec.grammar.schema import Column
 from rulec.grammar.spelling import fold
 
@@ -21,7 +22,7 @@ def blank(cells: pl.Series, mask: pl.Series) -> pl.Series:
 def as_text(cells: pl.Series) -> pl.Series:
     """A stored column as it would be typed: 1.0 is `1`."""
     if cells.dtype.is_float():
-        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+        return floats_as_text(cells)
     return cells.cast(pl.String)
 
 
